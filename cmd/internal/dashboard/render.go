@@ -16,6 +16,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/hermes/hermes/cmd/internal/display"
+	"github.com/hermes/hermes/internal/roughly"
 	"github.com/hermes/hermes/state"
 	"github.com/hermes/hermes/workflows"
 )
@@ -157,21 +158,7 @@ func took(status state.Status, started, finished *time.Time) string {
 	return display.Took(started, finished)
 }
 
-// ago says roughly how far a time is from now, either way.
-func ago(t time.Time) string {
-	var span string
-	switch d := time.Until(t).Abs(); {
-	case d < time.Minute:
-		span = fmt.Sprintf("%d s", d/time.Second)
-	case d < time.Hour:
-		span = fmt.Sprintf("%d min", d/time.Minute)
-	case d < 48*time.Hour:
-		span = fmt.Sprintf("%d h", d.Round(time.Hour)/time.Hour)
-	default:
-		span = fmt.Sprintf("%d days", d.Round(24*time.Hour)/(24*time.Hour))
-	}
-	return lo.Ternary(time.Until(t) > 0, "in "+span, span+" ago")
-}
+func ago(t time.Time) string { return roughly.When(t, time.Now()) }
 
 // tokens shortens a count of tokens. None is "".
 func tokens(n int64) string {

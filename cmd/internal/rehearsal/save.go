@@ -8,10 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
 
+	"github.com/hermes/hermes/cmd/internal/yamltext"
 	"github.com/hermes/hermes/internal/redact"
 	"github.com/hermes/hermes/runner"
 	"github.com/hermes/hermes/state"
@@ -72,7 +74,8 @@ func (r *Replay) testFile(path string) (string, error) {
 		secrets[name], _ = r.settings.Lookup(name)
 	}
 	document := mapTexts(object{"workflow": workflow, "cases": []any{filled(written)}}, redact.New(secrets).Text)
-	return "# Saved by `hermes runs replay --save`. Run it with `hermes test`." + block(document, "") + "\n", err
+	order := slices.Concat([]string{"workflow", "name"}, sceneKeys, []string{"kind", "time", "status", "steps", "messages", "step", "to", "title", "code", "headers", "text", "tool", "args"})
+	return "# Saved by `hermes runs replay --save`. Run it with `hermes test`." + yamltext.Block(document, "", order...) + "\n", err
 }
 
 // pruned returns the case with only what today's workflow used of it, in its shortest form.
