@@ -35,7 +35,8 @@ type Workflow struct {
 	secrets      []string
 	usesPrevious bool
 	anyInput     bool
-	callDepth    int // the longest chain of calls that starts here
+	callDepth    int      // the longest chain of calls that starts here
+	outlined     *Options // set in an outline: what restores it
 }
 
 // Overlap says what a firing does while the last run is still going.
