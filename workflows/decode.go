@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/hermes/hermes/workflows/internal/yamltree"
+	"github.com/hermes/hermes/internal/yamltree"
 )
 
 // decoder reads one file into a workflow or a profile.

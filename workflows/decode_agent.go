@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/hermes/hermes/workflows/internal/yamltree"
+	"github.com/hermes/hermes/internal/yamltree"
 )
 
 func (d *decoder) agent(a *Agent) form {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hermes/hermes/workflows/internal/yamltree"
+	"github.com/hermes/hermes/internal/yamltree"
 )
 
 func (d *decoder) steps(into *[]*Step) form {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hermes/hermes/internal/suggest"
-	"github.com/hermes/hermes/workflows/internal/yamltree"
+	"github.com/hermes/hermes/internal/yamltree"
 )
 
 type node = yamltree.Node

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hermes/hermes/workflows/internal/yamltree"
+	"github.com/hermes/hermes/internal/yamltree"
 )
 
 // Input is a value that a run is given.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/hermes/hermes/workflows/internal/yamltree"
+	"github.com/hermes/hermes/internal/yamltree"
 )
 
 func isMarkdown(path string) bool {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/hermes/hermes/workflows/internal/yamltree"
+	"github.com/hermes/hermes/internal/yamltree"
 )
 
 // outputSchema reads the JSON Schema of an agent's reply.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hermes/hermes/internal/yamltree"
 	"github.com/hermes/hermes/workflows/internal/calendar"
-	"github.com/hermes/hermes/workflows/internal/yamltree"
 )
 
 // The forms of single values, from which the tables of keys are built.

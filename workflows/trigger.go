@@ -9,8 +9,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/hermes/hermes/internal/yamltree"
 	"github.com/hermes/hermes/workflows/internal/calendar"
-	"github.com/hermes/hermes/workflows/internal/yamltree"
 )
 
 // The kinds of trigger.
