@@ -4,41 +4,39 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/text"
 )
 
 func (r *reader) inlines(parent ast.Node, s style) {
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		switch node := node.(type) {
 		case *ast.Text:
-			r.add(unescape(node.Segment.Value(r.source)), s)
+			r.add(r.decoded(node.Value), s)
 			if node.SoftLineBreak() || node.HardLineBreak() { // in a message, a line break is meant
 				r.gap = "\n"
 				r.startBlock(s)
 			}
-		case *ast.String:
-			r.add(string(node.Value), s)
 		case *ast.CodeSpan:
-			r.addCode(r.literal(node), s)
+			r.addCode(strings.ReplaceAll(node.Value.Str(r.source), "\n", " "), s)
 		case *ast.Emphasis:
-			r.inlines(node, s|[]style{1: italic, 2: bold, strikeLevel: strike}[node.Level])
+			r.inlines(node, s|italic)
+		case *ast.Strong:
+			r.inlines(node, s|bold)
+		case *struck:
+			r.inlines(node, s|strike)
 		case *ast.AutoLink:
-			r.addLink("", string(node.Label(r.source)), "", s)
+			r.addLink("", node.Label.Str(r.source), "", s)
 		case *ast.Link:
-			r.addLink(r.plain(node), unescape(node.Destination), unescape(node.Title), s)
+			r.addLink(r.plain(node), r.decoded(node.Destination), r.decoded(node.Title), s)
 		case *ast.Image: // as a link, so that nothing is fetched unasked
-			r.addLink(r.plain(node), unescape(node.Destination), unescape(node.Title), s)
+			r.addLink(r.plain(node), r.decoded(node.Destination), r.decoded(node.Title), s)
 		}
 	}
 }
 
-func (r *reader) literal(span *ast.CodeSpan) string {
-	var text strings.Builder
-	for node := span.FirstChild(); node != nil; node = node.NextSibling() {
-		text.Write(node.(*ast.Text).Segment.Value(r.source))
-	}
-	return strings.ReplaceAll(text.String(), "\n", " ")
-}
+// decoded resolves backslashes and character references, which may stand for control characters.
+func (r *reader) decoded(value text.Value) string { return Printable(value.Value(r.source)) }
 
 // plain returns a node's inline content with no markup.
 func (r *reader) plain(node ast.Node) string {

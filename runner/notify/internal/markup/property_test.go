@@ -1,7 +1,6 @@
 package markup
 
 import (
-	"bufio"
 	"encoding/json"
 	"encoding/xml"
 	"errors"
@@ -18,12 +17,10 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	east "github.com/yuin/goldmark/extension/ast"
-	gmhtml "github.com/yuin/goldmark/renderer/html"
-	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	east "github.com/yuin/goldmark/v2/extension/ast"
+	"github.com/yuin/goldmark/v2/parser"
 	"pgregory.net/rapid"
 )
 
@@ -115,30 +112,26 @@ func shownMarkdown(part string) (string, error) {
 		}
 		switch node := node.(type) {
 		case *ast.Text:
-			if node.IsRaw() {
-				return string(node.Segment.Value(source))
+			return node.Value.Value(source)
+		case *ast.CodeSpan:
+			return node.Value.Str(source)
+		case *ast.CodeBlock:
+			lines := node.Value.Segments()
+			if node.CodeBlockKind != ast.CodeBlockKindFenced || !strings.HasPrefix(part[lines[len(lines)-1].Stop:], "```") {
+				problem = errors.New("a fence is left open, or text became code")
 			}
-			var out strings.Builder
-			buffer := bufio.NewWriter(&out)
-			gmhtml.DefaultWriter.Write(buffer, node.Segment.Value(source))
-			_ = buffer.Flush()
-			return html.UnescapeString(out.String())
-		case *ast.FencedCodeBlock:
-			if !strings.HasPrefix(part[node.Lines().At(node.Lines().Len()-1).Stop:], "```") {
-				problem = errors.New("a fence is left open")
-			}
-			return string(node.Lines().Value(source))
+			return node.Value.Str(source)
 		case *ast.AutoLink:
-			return string(node.Label(source))
+			return node.Label.Str(source)
 		case *ast.Link:
-			return labelled(shown, string(node.Destination))
-		case *ast.Document, *ast.Paragraph, *ast.Blockquote, *ast.Emphasis, *ast.CodeSpan, *east.Strikethrough:
+			return labelled(shown, node.Destination.Str(source))
+		case *ast.Document, *ast.Paragraph, *ast.Blockquote, *ast.Emphasis, *ast.Strong, *east.Strikethrough:
 		default:
 			problem = fmt.Errorf("text became a %s", node.Kind())
 		}
 		return shown
 	}
-	shown := show(goldmark.New(goldmark.WithExtensions(extension.Strikethrough)).Parser().Parse(text.NewReader(source)))
+	shown := show(parser.New(parser.WithExtensions(extension.NewStrikethroughParser())).Parse(source))
 	return shown, problem
 }
 

@@ -5,8 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/ast"
 )
 
 // maxIndent bounds the indentation of nested lists, in spaces.
@@ -34,7 +33,7 @@ func (d Dialect) read(title, markdown string) []token {
 		r.gap = "\n\n"
 	}
 	start := len(r.tokens)
-	r.blocks(syntax().Parse(text.NewReader(r.source)), 0, "\n\n")
+	r.blocks(syntax().Parse(r.source), 0, "\n\n")
 	r.flush()
 	if !slices.ContainsFunc(r.tokens[start:], token.visible) { // nothing but markup, such as a lone #
 		r.startBlock(0)
@@ -57,14 +56,8 @@ func (r *reader) block(node ast.Node, s style) {
 		r.blocks(node, s|quote, "\n\n")
 	case *ast.List:
 		r.list(node, s)
-	case *ast.FencedCodeBlock:
-		info := ""
-		if node.Info != nil {
-			info = string(node.Info.Segment.Value(r.source))
-		}
-		r.codeBlock(info, string(node.Lines().Value(r.source)))
 	case *ast.CodeBlock:
-		r.codeBlock("", string(node.Lines().Value(r.source)))
+		r.codeBlock(node.Info.Str(r.source), node.Value.Str(r.source))
 	case *ast.ThematicBreak:
 		r.startBlock(s)
 		r.add("———", s)

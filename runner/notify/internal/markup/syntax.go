@@ -6,37 +6,38 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/text"
+	"github.com/yuin/goldmark/v2/util"
 )
 
 // syntax is CommonMark less the two things that hide text, raw HTML and link definitions (which a log line
 // such as "[ERROR]: timeout" would be), plus ~~strikethrough~~ and bare URLs. goldmark's own extensions for
 // those would slow down every start of the program.
 var syntax = sync.OnceValue(func() parser.Parser {
-	return parser.NewParser(
+	return parser.New(
+		parser.WithDefaultParsers(false),
 		parser.WithBlockParsers(inOrder(
 			parser.NewSetextHeadingParser(), parser.NewThematicBreakParser(), parser.NewListParser(),
 			parser.NewListItemParser(), parser.NewCodeBlockParser(), parser.NewATXHeadingParser(),
 			parser.NewFencedCodeBlockParser(), parser.NewBlockquoteParser(), parser.NewParagraphParser())...),
-		parser.WithInlineParsers(inOrder(
+		parser.WithInlineParsers(inOrder[parser.InlineParser](
 			parser.NewCodeSpanParser(), parser.NewLinkParser(), parser.NewAutoLinkParser(),
 			parser.NewEmphasisParser(), strikeParser{}, urlParser{})...),
 	)
 })
 
-func inOrder(parsers ...any) []util.PrioritizedValue {
-	values := make([]util.PrioritizedValue, len(parsers))
+func inOrder[P any](parsers ...P) []util.PrioritizedValue[P] {
+	values := make([]util.PrioritizedValue[P], len(parsers))
 	for i, p := range parsers {
 		values[i] = util.Prioritized(p, i)
 	}
 	return values
 }
 
-// strikeLevel is the level of an emphasis node that stands for strikethrough.
-const strikeLevel = 3
+// struck is the node for ~~strikethrough~~.
+type struck struct{ ast.Emphasis }
 
 type strikeParser struct{}
 
@@ -45,22 +46,18 @@ func (strikeParser) IsDelimiter(c byte) bool { return c == '~' }
 func (strikeParser) CanOpenCloser(opener, closer *parser.Delimiter) bool {
 	return opener.Char == closer.Char
 }
-func (strikeParser) OnMatch(int) ast.Node { return ast.NewEmphasis(strikeLevel) }
+func (strikeParser) OnMatch(int) ast.Node {
+	node := &struck{}
+	node.Init(node)
+	return node
+}
 
 func (p strikeParser) Parse(_ ast.Node, block text.Reader, pc parser.Context) ast.Node {
-	before := block.PrecendingCharacter()
-	if before == '~' {
+	line, _ := block.PeekLine()
+	if block.PrecedingCharacter() == '~' || len(line)-len(bytes.TrimLeft(line, "~")) != 2 {
 		return nil
 	}
-	line, segment := block.PeekLine()
-	delimiter := parser.ScanDelimiter(line, before, 2, p)
-	if delimiter == nil || delimiter.OriginalLength != 2 {
-		return nil
-	}
-	delimiter.Segment = segment.WithStop(segment.Start + 2)
-	block.Advance(2)
-	pc.PushDelimiter(delimiter)
-	return delimiter
+	return parser.ParseDelimiter(block, 2, p, pc)
 }
 
 // urlParser takes the rest of a bare URL as it is, so that /__init__.py in one does not turn bold.
@@ -80,7 +77,7 @@ func (urlParser) Parse(_ ast.Node, block text.Reader, _ parser.Context) ast.Node
 	}
 	rest := trimURL(string(line[:end]))
 	block.Advance(len(rest))
-	return ast.NewString([]byte(rest))
+	return ast.NewText(text.NewSingleLineValueFromString(rest, text.IdentityDecoder))
 }
 
 // endsURL reports whether c cannot be in a bare URL: a space, or a sign of some markup or of CJK prose.
@@ -103,7 +100,6 @@ func trimURL(url string) string {
 var (
 	// urlOrMention finds the start of a bare URL, or an @name that is not part of an address or a path.
 	urlOrMention = pattern(`https?://[\pL\pN]|\B@\w+`)
-	escaped      = pattern(`\\[[:punct:]]|&#?\w{1,32};`)
 	languageName = pattern(`^[\w+#.-]{1,20}$`)
 	tableRule    = pattern(`^\|? *:?-+:? *(\| *:?-+:? *)+\|?$`)
 	itemNumber   = pattern(`\d+`)
@@ -111,17 +107,4 @@ var (
 
 func pattern(expr string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
-// unescape resolves Markdown's backslashes and character references.
-func unescape(source []byte) string {
-	if !bytes.ContainsAny(source, `\&`) {
-		return string(source)
-	}
-	return string(escaped().ReplaceAllFunc(source, func(match []byte) []byte {
-		if match[0] == '\\' {
-			return match[1:]
-		}
-		return []byte(Printable(string(util.ResolveEntityNames(util.ResolveNumericReferences(match)))))
-	}))
 }

@@ -6,7 +6,7 @@ import (
 	"text/tabwriter"
 	"unicode/utf8"
 
-	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/v2/ast"
 )
 
 // maxTableWidth is the most characters that a line of a table may have once its columns are lined up.
@@ -14,12 +14,12 @@ const maxTableWidth = 100
 
 // table lines up a paragraph that is a pipe table, to be shown as a code block: no chat service has tables.
 // A wide one, or one with links, is better left as lines of text.
-func (r *reader) table(paragraph ast.Node) (string, bool) {
-	if paragraph.Lines().Len() < 2 {
+func (r *reader) table(node ast.Node) (string, bool) {
+	paragraph, ok := node.(*ast.Paragraph)
+	if !ok || len(paragraph.Source()) < 2 {
 		return "", false
 	}
-	second := paragraph.Lines().At(1)
-	if !tableRule().MatchString(strings.TrimSpace(string(second.Value(r.source)))) {
+	if !tableRule().MatchString(strings.TrimSpace(paragraph.Source()[1].Str(r.source))) {
 		return "", false
 	}
 	rows := strings.Split(r.plain(paragraph), "\n")
