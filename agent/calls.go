@@ -62,7 +62,7 @@ func (l *loop) runCalls(ctx context.Context, reply model.Reply) error {
 
 func (l *loop) newCall(call model.Call, index int) *pendingCall {
 	p := &pendingCall{key: fmt.Sprintf("%s/c%d", l.key(), index), record: Call{Tool: call.Name, Arguments: call.Arguments}}
-	p.arguments, _ = parseArguments(call.Arguments)
+	p.arguments = parseArguments(call.Arguments)
 	if p.arguments != nil && len(p.arguments) == 0 {
 		p.record.Arguments = "{}"
 	}
@@ -80,17 +80,22 @@ func (l *loop) newCall(call model.Call, index int) *pendingCall {
 	return p
 }
 
-// parseArguments accepts a JSON object, or nothing at all for an empty one.
-func parseArguments(text string) (arguments map[string]any, ok bool) {
-	if strings.TrimSpace(text) == "" {
-		return map[string]any{}, true
+// wellFormed accepts a JSON object, or nothing at all for an empty one.
+func wellFormed(arguments string) bool {
+	trimmed := strings.TrimSpace(arguments)
+	return trimmed == "" || trimmed[0] == '{' && json.Valid([]byte(arguments))
+}
+
+// parseArguments returns nil if they are not well formed.
+func parseArguments(text string) map[string]any {
+	if !wellFormed(text) {
+		return nil
 	}
+	arguments := map[string]any{}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
-	if !json.Valid([]byte(text)) || decoder.Decode(&arguments) != nil {
-		return nil, false
-	}
-	return arguments, arguments != nil
+	_ = decoder.Decode(&arguments) // it fails only on blank text
+	return arguments
 }
 
 // runTogether clears the calls one by one, since that may ask a person, and then runs those that are left.
@@ -100,14 +105,7 @@ func (l *loop) runTogether(ctx context.Context, calls []*pendingCall, cutOff boo
 			return err
 		}
 	}
-	var group errgroup.Group
-	group.SetLimit(maxTogether)
-	for _, call := range calls {
-		if !call.settled {
-			group.Go(func() error { return l.execute(ctx, call) })
-		}
-	}
-	if err := group.Wait(); err != nil {
+	if err := l.executeAll(ctx, lo.Reject(calls, func(call *pendingCall, _ int) bool { return call.settled })); err != nil {
 		return err
 	}
 	for _, call := range calls {
@@ -163,6 +161,18 @@ func (l *loop) review(ctx context.Context, call *pendingCall) (*tools.Objection,
 		return nil, err
 	}
 	return objection, nil
+}
+
+func (l *loop) executeAll(ctx context.Context, calls []*pendingCall) error {
+	if len(calls) == 1 { // the usual case needs no second stack
+		return l.execute(ctx, calls[0])
+	}
+	var group errgroup.Group
+	group.SetLimit(maxTogether)
+	for _, call := range calls {
+		group.Go(func() error { return l.execute(ctx, call) })
+	}
+	return group.Wait()
 }
 
 func (l *loop) execute(ctx context.Context, call *pendingCall) error {

@@ -74,7 +74,7 @@ func (c *conversation) addReply(reply model.Reply) {
 			call.ID, m.Raw = fmt.Sprintf("call_m%d_%d", len(c.request.Messages), i), nil
 		}
 		seen[call.ID] = true
-		if _, ok := parseArguments(call.Arguments); !ok || strings.TrimSpace(call.Arguments) == "" {
+		if !wellFormed(call.Arguments) || strings.TrimSpace(call.Arguments) == "" {
 			call.Arguments, m.Raw = "{}", nil
 		}
 		if call.Name == "" {

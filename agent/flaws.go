@@ -18,10 +18,7 @@ type flaw struct {
 
 func findFlaw(reply model.Reply, available []tools.Tool) *flaw {
 	m := reply.Message
-	malformed := func(call model.Call) bool {
-		_, ok := parseArguments(call.Arguments)
-		return !ok
-	}
+	malformed := func(call model.Call) bool { return !wellFormed(call.Arguments) }
 	switch {
 	case reply.CutOff:
 		return &flaw{"the model's reply was cut off at its token limit", "raise model.max_tokens, or ask for less",
@@ -40,38 +37,38 @@ func findFlaw(reply model.Reply, available []tools.Tool) *flaw {
 	return nil
 }
 
-// callMarkup matches how the common chat templates open a call.
-const callMarkup = `<tool_calls?>|<function[=_ ]|<invoke name=|\[TOOL_CALLS\]|\[TOOL_REQUEST\]|<\|python_tag\|>|<\|tool_call|<｜tool▁call|<｜DSML｜|to=functions\.`
+// callMarkup is how the common chat templates open a call.
+var callMarkup = []string{
+	"<tool_call>", "<tool_calls>", "<function=", "<function_", "<function ", "<invoke name=", "[TOOL_CALLS]", "[TOOL_REQUEST]",
+	"<|python_tag|>", "<|tool_call", "<｜tool▁call", "<｜DSML｜", "to=functions.",
+}
 
-var callPatterns = sync.OnceValue(func() (patterns struct{ opening, markup, bare *regexp.Regexp }) {
-	patterns.opening = regexp.MustCompile(`\A\s*(?:` + callMarkup + `)`)
-	patterns.markup = regexp.MustCompile(callMarkup)
-	// A line that starts {"name": "TOOL", "arguments": ... or TOOL({... or TOOL(parameter=...
-	patterns.bare = regexp.MustCompile(`(?m)^[\s\[]*(?:` +
+// bareCall matches a line that starts {"name": "TOOL", "arguments": ... or TOOL({... or TOOL(parameter=...
+var bareCall = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^[\s\[]*(?:` +
 		`\{[\s\w":,{\[-]*?"(?:name|tool)"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters|args|input)"\s*:|` +
 		`(?:functions\.)?([\w-]+)\((?:\{|\w+=))`)
-	return patterns
 })
 
 // printsCall reports whether a text is a tool call that the server failed to parse.
 // A report may be about tool calls, so past its first word only calls of the agent's own tools count.
 func printsCall(text string, available []tools.Tool) bool {
 	const reach = 80 // from the markup to the tool's name
-	patterns := callPatterns()
-	if patterns.opening.MatchString(text) {
-		return true
+	namesTool := func(text string) bool {
+		return slices.ContainsFunc(available, func(tool tools.Tool) bool { return strings.Contains(text, tool.Name) })
 	}
-	for _, at := range patterns.markup.FindAllStringIndex(text, -1) {
-		after := text[at[1]:min(at[1]+reach, len(text))]
-		quoted := strings.HasSuffix(text[:at[0]], "`")
-		if !quoted && slices.ContainsFunc(available, func(tool tools.Tool) bool { return strings.Contains(after, tool.Name) }) {
+	text = strings.TrimSpace(text)
+	for _, markup := range callMarkup {
+		if strings.HasPrefix(text, markup) {
 			return true
 		}
-	}
-	for _, match := range patterns.bare.FindAllStringSubmatch(text, -1) {
-		if slices.ContainsFunc(available, func(tool tools.Tool) bool { return tool.Name == match[1]+match[2] }) {
-			return true
+		for before, after, found := strings.Cut(text, markup); found; before, after, found = strings.Cut(after, markup) {
+			if quoted := strings.HasSuffix(before, "`"); !quoted && namesTool(after[:min(reach, len(after))]) {
+				return true
+			}
 		}
 	}
-	return false
+	return namesTool(text) && slices.ContainsFunc(bareCall().FindAllStringSubmatch(text, -1), func(match []string) bool {
+		return slices.ContainsFunc(available, func(tool tools.Tool) bool { return tool.Name == match[1]+match[2] })
+	})
 }

@@ -26,13 +26,13 @@ type Entry struct {
 	Check *Check `json:"check,omitempty"`
 }
 
-// PurposeCompaction marks a [Turn] whose reply summarises the conversation so far and takes its place.
-const PurposeCompaction = "compaction"
+// purposeCompaction marks a [Turn] whose reply summarises the conversation so far and takes its place.
+const purposeCompaction = "compaction"
 
 // Turn is one request to the model.
 type Turn struct {
 	model.Reply
-	Purpose  string `json:"purpose,omitempty"`
+	Purpose  string `json:"purpose,omitempty"`  // "compaction" for a summary, else empty
 	Overflow string `json:"overflow,omitempty"` // in place of a reply: how the provider said that the request was too long
 }
 

@@ -111,7 +111,7 @@ func TestLlamaServer(t *testing.T) {
 		outcome := mustRun(t, task)
 		refused, _ := task.Journal.Lookup("t2")
 		summary, _ := task.Journal.Lookup("t3")
-		if outcome.Text != "All checks passed." || refused.Turn.Overflow == "" || summary.Turn.Purpose != agent.PurposeCompaction {
+		if outcome.Text != "All checks passed." || refused.Turn.Overflow == "" || summary.Turn.Purpose != "compaction" {
 			t.Errorf("%+v after %+v and %+v", outcome, refused.Turn, summary.Turn)
 		}
 	})

@@ -43,6 +43,9 @@ func Run(ctx context.Context, task Task) (Outcome, error) {
 	}
 	task.MaxTurns = cmp.Or(task.MaxTurns, defaultMaxTurns)
 	l := &loop{Task: task, conversation: openConversation(task), schema: schema, rejected: map[string]int{}, unknown: map[string]bool{}}
+	if l.opening == "" {
+		return Outcome{}, errors.New("the prompt is empty")
+	}
 	for l.replies < l.MaxTurns {
 		reply, err := l.nextReply(ctx)
 		if err != nil {
@@ -76,7 +79,7 @@ func (l *loop) nextReply(ctx context.Context) (model.Reply, error) {
 			return model.Reply{}, fmt.Errorf("journal entry %s is not a turn", l.key())
 		case turn.Overflow != "":
 			overflowed = true
-		case turn.Purpose != PurposeCompaction:
+		case turn.Purpose != purposeCompaction:
 			l.replies++
 			return turn.Reply, nil
 		case turn.Refusal != "" || strings.TrimSpace(turn.Message.Text) == "":
@@ -94,13 +97,13 @@ func (l *loop) takeTurn(ctx context.Context, overflowed bool) (Entry, error) {
 	}
 	var turn Turn
 	if overflowed || l.crowded(l.ContextLength) {
-		turn.Purpose = PurposeCompaction
+		turn.Purpose = purposeCompaction
 	}
 	if err := l.Journal.Begin(ctx, l.key(), Entry{Turn: &Turn{Purpose: turn.Purpose}}); err != nil {
 		return Entry{}, err
 	}
 	var err error
-	if turn.Purpose == PurposeCompaction {
+	if turn.Purpose == purposeCompaction {
 		turn.Reply, err = l.summarise(ctx)
 	} else {
 		request := l.request

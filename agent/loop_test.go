@@ -89,6 +89,15 @@ func TestReportsAboutToolCallsAreDelivered(t *testing.T) {
 	}
 }
 
+func TestAnEmptyPromptCallsNoModel(t *testing.T) {
+	server := modeltest.Turns(t, say("What?"))
+	task := taskFor(t, server)
+	task.Prompt = " \n"
+	if _, err := agent.Run(t.Context(), task); err == nil || len(server.Requests()) > 0 {
+		t.Errorf("%d requests, %v", len(server.Requests()), err)
+	}
+}
+
 func TestEmptyRepliesFallBack(t *testing.T) {
 	task := taskFor(t, modeltest.Turns(t, say("")))
 	task.Model = open(t, modeltest.Turns(t, say("")).URL, model.Spec{BaseURL: modeltest.Turns(t, say("From the spare.")).URL, Model: "spare"})
@@ -276,7 +285,7 @@ func TestClaimWithoutEvidenceFails(t *testing.T) {
 func TestScriptDrivesTheLoop(t *testing.T) {
 	tool, _ := recorder()
 	script := model.NewScript([]model.ScriptTurn{{Calls: []model.ScriptCall{{Tool: "terminal", Args: "df"}}}, {Text: "Saw: {{results}}"}}, nil)
-	task := agent.Task{Model: script.For("s"), Journal: newJournal(), Tools: []tools.Tool{tool}, History: []agent.Exchange{{Prompt: "a", Reply: "b"}}}
+	task := agent.Task{Prompt: "Go.", Model: script.For("s"), Journal: newJournal(), Tools: []tools.Tool{tool}, History: []agent.Exchange{{Prompt: "a", Reply: "b"}}}
 	if outcome := mustRun(t, task); outcome.Text != "Saw: ran df" {
 		t.Errorf("%+v", outcome)
 	}

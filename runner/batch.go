@@ -43,21 +43,21 @@ type RowResult struct {
 
 // BatchReport is how far a batch has got.
 type BatchReport struct {
-	ID       string       `json:"id"`
-	Workflow string       `json:"workflow"`
-	Status   state.Status `json:"status"`
-	Error    string       `json:"error"`
-	Stopped  bool         `json:"stopped"` // before its last row, for the reason in Error
-	Total    int          `json:"total"`   // -1 while unknown
-	Done     int          `json:"done"`
-	Failed   int          `json:"failed"`  // of Done
-	Earlier  int          `json:"earlier"` // of Done: not run again by this resume
-	Usage    state.Usage  `json:"usage"`
-	Failures []Failure    `json:"failures,omitempty"` // the most frequent first
+	ID       string         `json:"id"`
+	Workflow string         `json:"workflow"`
+	Status   state.Status   `json:"status"`
+	Error    string         `json:"error"`
+	Stopped  bool           `json:"stopped"` // before its last row, for the reason in Error
+	Total    int            `json:"total"`   // -1 while unknown
+	Done     int            `json:"done"`
+	Failed   int            `json:"failed"`  // of Done
+	Earlier  int            `json:"earlier"` // of Done: not run again by this resume
+	Usage    state.Usage    `json:"usage"`
+	Failures []BatchFailure `json:"failures,omitempty"` // the most frequent first
 }
 
-// Failure is the rows that ended badly for one cause.
-type Failure struct {
+// BatchFailure is the rows that ended badly for one cause.
+type BatchFailure struct {
 	Status state.Status `json:"status"`
 	Error  string       `json:"error"` // of the first
 	Count  int          `json:"count"`
@@ -67,13 +67,17 @@ type Failure struct {
 // IsBatch reports whether a run stands for a whole batch.
 func IsBatch(run state.Run) bool { return run.Trigger.Kind == TriggerBatch && run.Batch == "" }
 
-// FindBatch returns the batch of a workflow over a dataset that has the preferred id, else the latest, else nil.
+// FindBatch returns the workflow's batch with the preferred id, whatever its dataset was called, else its latest over the dataset, else nil.
 func (r *Runner) FindBatch(ctx context.Context, workflow *workflows.Workflow, dataset, preferred string) (*state.Run, error) {
 	runs, err := r.store.Runs(ctx, state.Filter{Workflow: workflow.Key(), Kind: TriggerBatch})
-	if runs = slices.DeleteFunc(runs, func(run state.Run) bool { return run.Trigger.File != dataset }); len(runs) == 0 {
+	i := slices.IndexFunc(runs, func(run state.Run) bool { return run.ID == preferred })
+	if i < 0 {
+		i = slices.IndexFunc(runs, func(run state.Run) bool { return run.Trigger.File == dataset })
+	}
+	if i < 0 {
 		return nil, err
 	}
-	return &runs[max(0, slices.IndexFunc(runs, func(run state.Run) bool { return run.ID == preferred }))], nil
+	return &runs[i], nil
 }
 
 // batchRun is a batch in progress.
@@ -85,18 +89,18 @@ type batchRun struct {
 	script   *model.Script
 	redactor *redact.Redactor
 
-	mu           sync.Mutex
-	tally        BatchReport
-	failures     map[string]*Failure
-	unauthorised int   // rows in a row
-	halt         error // why no more rows start
-	cutShort     bool  // the halt has left something undone
+	mu       sync.Mutex
+	tally    BatchReport
+	failures map[string]*BatchFailure
+	refusals refusals
+	halt     error // why no more rows start
+	cutShort bool  // the halt has left something undone
 }
 
 // RunBatch runs a batch's rows, or on a resume those that have not succeeded, each from its unfinished step.
 // Unless it returns an error, Result has been called for every row that has a record.
 func (r *Runner) RunBatch(ctx context.Context, batch Batch) (BatchReport, error) {
-	b := &batchRun{Runner: r, Batch: batch, snapshot: state.NewSnapshot(batch.Workflow.Snapshot()), failures: map[string]*Failure{}}
+	b := &batchRun{Runner: r, Batch: batch, snapshot: state.NewSnapshot(batch.Workflow.Snapshot()), failures: map[string]*BatchFailure{}}
 	b.redactor = r.settings.Load().redactor(batch.Workflow)
 	b.Request.Trigger = state.Trigger{Kind: TriggerBatch, File: batch.Dataset}
 	journal, err := b.open(ctx)

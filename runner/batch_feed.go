@@ -21,32 +21,35 @@ func (b *batchRun) due(row dataset.Row, earlier *state.Run) bool {
 
 // eachRow visits the rows up to the limit, or until visit returns false. Past that it goes on with those that
 // have a record from before a resume, so that no result is lost. It fails at a row that is not the one recorded.
-func (b *batchRun) eachRow(ctx context.Context, rows *dataset.Reader, visit func(dataset.Row, *state.Run) bool) error {
+// It returns the ids of the bad rows that have since been removed from the dataset's end.
+func (b *batchRun) eachRow(ctx context.Context, rows *dataset.Reader, visit func(dataset.Row, *state.Run) bool) (removed []string, err error) {
 	var page []state.Run
 	for more, wanted, number := b.Earlier != nil, true, 1; ; number++ {
 		if len(page) == 0 && more {
-			var err error
 			if page, err = b.store.Rows(context.WithoutCancel(ctx), b.id, number-1, 500); err != nil {
-				return err
+				return nil, err
 			}
 			more = len(page) > 0
 		}
 		if wanted = wanted && (b.Limit == 0 || number <= b.Limit); !wanted && !more {
-			return nil
+			return removed, nil
 		}
 		row, err := rows.Next()
 		switch {
+		case errors.Is(err, io.EOF) && more && rejected(page[0]):
+			removed, number, page = append(removed, page[0].ID), page[0].Row, page[1:]
+			continue
 		case errors.Is(err, io.EOF) && more:
-			return b.changed("the dataset", fmt.Sprintf(": it ends before row %d", page[0].Row))
+			return nil, b.changed("the dataset", fmt.Sprintf(": it ends before row %d", page[0].Row))
 		case errors.Is(err, io.EOF), err != nil && ctx.Err() != nil && !more: // Ctrl-C ends the wait on a pipe
-			return nil
+			return removed, nil
 		case err != nil:
-			return err
+			return nil, err
 		}
 		var earlier *state.Run
 		if more && page[0].Row == row.Number {
 			if earlier, page = &page[0], page[1:]; !rejected(*earlier) && earlier.RowHash != row.Hash() {
-				return b.changed("the dataset", fmt.Sprintf(": row %d (line %d) is not the one that ran", row.Number, row.Line))
+				return nil, b.changed("the dataset", fmt.Sprintf(": row %d (line %d) is not the one that ran", row.Number, row.Line))
 			}
 		}
 		if wanted || earlier != nil {
@@ -55,57 +58,97 @@ func (b *batchRun) eachRow(ctx context.Context, rows *dataset.Reader, visit func
 	}
 }
 
+// rowOutcome is a row's result on its way to being handed on.
+type rowOutcome struct {
+	RowResult
+	err     error
+	shelved bool // its steps are in the journal only
+}
+
+// shelve drops the steps of a large result that has to wait behind a slow row.
+func (o *rowOutcome) shelve() {
+	const large = 16 << 10
+	if o.shelved = o.Report != nil && textSize(o.Steps) > large; o.shelved {
+		o.Steps = nil
+	}
+}
+
+func textSize(steps []*StepReport) (size int) {
+	for _, step := range steps {
+		size += len(step.Text) + len(step.Stderr) + textSize(step.Steps)
+		for _, moment := range step.Transcript {
+			if size += len(moment.Text); moment.Call != nil {
+				size += len(moment.Call.Arguments) + len(moment.Call.Result)
+			}
+		}
+	}
+	return size
+}
+
+func (b *batchRun) handOn(ctx context.Context, o rowOutcome) error {
+	if o.err != nil || o.Report == nil || b.Result == nil {
+		return o.err
+	}
+	if o.shelved {
+		whole, err := b.Report(context.WithoutCancel(ctx), o.ID)
+		if err != nil {
+			return err
+		}
+		o.Steps = whole.Steps
+	}
+	return b.Result(o.RowResult)
+}
+
 // feed runs the rows side by side and hands on their results in order. Its error says why some result was not.
 func (b *batchRun) feed(ctx context.Context) error {
-	type outcome struct {
-		result RowResult
-		err    error
-	}
 	type job struct {
 		row     dataset.Row
 		earlier *state.Run
-		done    chan outcome
+		done    chan rowOutcome
 	}
 	// The window bounds memory: a slow row holds back only the rows that far behind it.
-	jobs, window := make(chan job), make(chan chan outcome, max(1024, 2*b.Concurrency))
+	jobs, window := make(chan job), make(chan chan rowOutcome, max(1024, 2*b.Concurrency))
 	var workers, writer sync.WaitGroup
 	var lost error
 	writer.Go(func() {
 		for done := range window {
-			o := <-done
-			if lost = cmp.Or(lost, o.err); lost == nil && o.result.Report != nil && b.Result != nil {
-				lost = b.fail(b.Result(o.result))
+			if o := <-done; lost == nil {
+				lost = b.fail(b.handOn(ctx, o))
 			}
 		}
 	})
 	// A row gives up its place while its ending is committed, so there are more workers than places.
-	places := make(chan struct{}, b.Concurrency)
+	places, crew := make(chan struct{}, b.Concurrency), b.Concurrency+min(b.Concurrency, 64)
 	work := func() {
 		for j := range jobs {
 			makeWay := sync.OnceFunc(func() { <-places })
 			result, ran, err := b.runRow(ctx, j.row, j.earlier, makeWay)
 			if result.Report != nil {
-				b.count(result, ran)
+				b.count(result, j.earlier, ran)
 			}
-			j.done <- outcome{result, b.fail(err)}
+			o := rowOutcome{RowResult: result, err: b.fail(err)}
+			if len(window) > 2*crew {
+				o.shelve()
+			}
+			j.done <- o
 			makeWay()
 		}
 	}
 	var started int
-	var lastStart time.Time
-	err := b.eachRow(ctx, b.Rows, func(row dataset.Row, earlier *state.Run) bool {
+	var nextStart time.Time
+	removed, err := b.eachRow(ctx, b.Rows, func(row dataset.Row, earlier *state.Run) bool {
 		starts := b.due(row, earlier) && b.mayStart(ctx)
 		if !starts && earlier == nil {
 			return false
 		}
 		if starts && b.Rate > 0 {
-			_ = retry.Sleep(ctx, time.Until(lastStart.Add(time.Duration(float64(time.Second)/b.Rate)))) // the worker looks at ctx
-			defer func() { lastStart = time.Now() }()
+			_ = retry.Sleep(ctx, time.Until(nextStart)) // the worker looks at ctx
+			defer func() { nextStart = b.startAfter(nextStart) }()
 		}
-		if started++; started <= b.Concurrency+min(b.Concurrency, 64) {
+		if started++; started <= crew {
 			workers.Go(work)
 		}
-		j := job{row, earlier, make(chan outcome, 1)}
+		j := job{row, earlier, make(chan rowOutcome, 1)}
 		window <- j.done
 		places <- struct{}{}
 		jobs <- j
@@ -115,7 +158,20 @@ func (b *batchRun) feed(ctx context.Context) error {
 	close(window)
 	workers.Wait()
 	writer.Wait()
+	for _, id := range removed {
+		err = cmp.Or(err, b.store.Fire(context.WithoutCancel(ctx), id, func(f *state.Firings) error { return f.Withdraw(id) }))
+	}
 	return cmp.Or(lost, b.fail(err))
+}
+
+// startAfter returns when a row may start, given when the one that has just started was due.
+// It makes up for a timer that is a little late, but never for time spent waiting on other rows.
+func (b *batchRun) startAfter(due time.Time) time.Time {
+	const slack = 5 * time.Millisecond
+	if time.Since(due) > slack {
+		due = time.Now()
+	}
+	return due.Add(retry.Seconds(1 / b.Rate))
 }
 
 // mayStart is asked for each row that is due. Once it has said no, it always does; rows in flight finish.

@@ -8,7 +8,10 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/hermes/hermes/agent/model"
+	"github.com/hermes/hermes/internal/suggest"
 	"github.com/hermes/hermes/runner/dataset"
 	"github.com/hermes/hermes/state"
 	"github.com/hermes/hermes/workflows"
@@ -76,9 +79,22 @@ func (b *batchRun) admit() (err error) {
 	if _, err := optional.Bind(b.Request.Inputs); err != nil {
 		return &InvalidError{fmt.Errorf("--input: %w", err)}
 	}
+	return b.checkColumns()
+}
+
+// checkColumns refuses a dataset that lacks a required input, and warns where a slip in its header would pass for a default.
+func (b *batchRun) checkColumns() error {
+	spare := lo.Without(b.Rows.Columns(), lo.Map(b.Workflow.Inputs, func(input workflows.Input, _ int) string { return input.Name })...)
 	for _, input := range b.Workflow.Inputs {
-		if _, given := b.Request.Inputs[input.Name]; input.Required && !given && !slices.Contains(b.Rows.Columns(), input.Name) {
-			return &InvalidError{fmt.Errorf("the dataset has no column %q, which the workflow requires (its columns are %q): add one, or pass --input %s=VALUE", input.Name, b.Rows.Columns(), input.Name)}
+		if _, given := b.Request.Inputs[input.Name]; given || slices.Contains(b.Rows.Columns(), input.Name) {
+			continue
+		}
+		column, misspelt := suggest.Nearest(input.Name, spare)
+		if misspelt = misspelt && len(input.Name) > 3; input.Required { // any short name is near another
+			return &InvalidError{fmt.Errorf("the dataset has no column %q, which the workflow requires (its columns are %q): %s, or pass --input %s=VALUE",
+				input.Name, b.Rows.Columns(), lo.Ternary(misspelt, fmt.Sprintf("rename %q", column), "add one"), input.Name)}
+		} else if misspelt && b.Foreground != nil && b.Foreground.Observe != nil {
+			b.Foreground.Observe(Event{Warning: fmt.Sprintf("the column %q fills no input, and %s keeps its default: if they are the same, rename the column", column, input.Name)})
 		}
 	}
 	return nil
@@ -114,7 +130,7 @@ func (b *batchRun) preview(ctx context.Context) (left int, err error) {
 		return 0, nil
 	}
 	b.tally.Total = 0
-	err = b.eachRow(ctx, b.Preview, func(row dataset.Row, earlier *state.Run) bool {
+	_, err = b.eachRow(ctx, b.Preview, func(row dataset.Row, earlier *state.Run) bool {
 		if b.tally.Total++; b.due(row, earlier) {
 			left++
 		}

@@ -12,6 +12,7 @@ import (
 // batchShare is what the rows of a batch share within one process.
 type batchShare struct {
 	pauses sync.Map // host to *retry.Pause
+	hosts  sync.Map // to *hostPace
 
 	mu     sync.Mutex
 	usage  state.Usage

@@ -13,13 +13,12 @@ import (
 )
 
 const (
-	causesKept     = 100
-	rowsKept       = 5 // for each cause
-	refusalsInARow = 5 // so many 401s mean a bad key, and not bad rows
+	causesKept = 100
+	rowsKept   = 5 // for each cause
 )
 
 // count adds a row to the tally. Only one that ran just now can stop the batch.
-func (b *batchRun) count(row RowResult, ran bool) {
+func (b *batchRun) count(row RowResult, earlier *state.Run, ran bool) {
 	report := row.Report
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -29,7 +28,7 @@ func (b *batchRun) count(row RowResult, ran bool) {
 		b.countFailure(report, causeOf(row))
 	}
 	if ran {
-		b.halt = cmp.Or(b.halt, b.hopeless(report))
+		b.halt = cmp.Or(b.halt, b.hopeless(report, earlier))
 	} else {
 		b.tally.Earlier++
 	}
@@ -38,23 +37,9 @@ func (b *batchRun) count(row RowResult, ran bool) {
 	}
 }
 
-// hopeless returns why no row should start after this one, if there is a reason.
-func (b *batchRun) hopeless(report *Report) error {
-	if b.unauthorised++; report.cause != causeHTTPAuth {
-		b.unauthorised = 0
-	}
-	switch {
-	case report.cause == causeKey || b.unauthorised >= refusalsInARow:
-		return fmt.Errorf("every row would fail like this one: %s", report.Error)
-	case b.MaxFailures > 0 && b.tally.Failed >= b.MaxFailures:
-		return fmt.Errorf("--max-failures %d was reached", b.MaxFailures)
-	}
-	return nil
-}
-
 func (b *batchRun) countFailure(report *Report, key string) {
 	b.tally.Failed++
-	example := Failure{Status: report.Status, Error: report.Error}
+	example := BatchFailure{Status: report.Status, Error: report.Error}
 	if b.failures[key] == nil && len(b.failures) >= causesKept {
 		key, example.Error = string(report.Status), "other causes"
 	}
@@ -91,7 +76,7 @@ func (b *batchRun) conclude(ctx context.Context) verdict {
 	if b.cutShort {
 		b.tally.Stopped = outcome.worsen(state.Failed, fmt.Sprintf("stopped early: %v", b.halt))
 	}
-	for _, failure := range slices.SortedFunc(maps.Values(b.failures), func(a, b *Failure) int { return cmp.Or(b.Count-a.Count, a.Rows[0]-b.Rows[0]) }) {
+	for _, failure := range slices.SortedFunc(maps.Values(b.failures), func(a, b *BatchFailure) int { return cmp.Or(b.Count-a.Count, a.Rows[0]-b.Rows[0]) }) {
 		b.tally.Failures = append(b.tally.Failures, *failure)
 		outcome.worsen(failure.Status, fmt.Sprintf("%d of %d rows did not succeed: %s", b.tally.Failed, b.tally.Done, failure.Error))
 	}

@@ -95,7 +95,7 @@ func (rt *route) complete(ctx context.Context, request Request, last bool) (Repl
 		if left := standing.pause.Left(); left > 0 {
 			if cause := standing.cause.Load(); !cause.temporary() || !worthWaiting(ctx, left) {
 				failure, spent = paused(*cause, left), append(spent, key)
-			} else if err := retry.Sleep(ctx, left); err != nil {
+			} else if err := retry.Sleep(ctx, retry.Spread(left)); err != nil {
 				return Reply{}, err
 			}
 			continue

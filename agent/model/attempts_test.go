@@ -211,7 +211,7 @@ func TestRepeatedRejectionsPauseCalls(t *testing.T) {
 func TestKeysRotateOnALimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		settings, start := local(), time.Now()
-		settings.Main.APIKey, settings.Main.APIKeys = "", []string{"limited", "broke", "good"}
+		settings.Main.APIKeys = []string{"limited", "broke", "good"}
 		var used []string
 		chain, _ := inMemory(t, settings, func(r *http.Request) answer {
 			key := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")

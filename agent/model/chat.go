@@ -22,13 +22,6 @@ func (chatFormat) encode(rt *route, request Request) object {
 		messages = append(messages, chatMessage(rt, m))
 	}
 	body := object{"messages": messages}
-	if len(request.Tools) > 0 {
-		tools := make([]object, len(request.Tools))
-		for i, tool := range request.Tools {
-			tools[i] = object{"type": "function", "function": tool.describe("parameters")}
-		}
-		body["tools"] = tools
-	}
 	switch {
 	case rt.spec.MaxTokens <= 0:
 	case rt.vendor == openAI || rt.vendor == azure:
@@ -42,13 +35,8 @@ func (chatFormat) encode(rt *route, request Request) object {
 	return body
 }
 
-// describe returns the fields that all formats share. They differ in the name of the schema's.
-func (t ToolSpec) describe(schemaField string) object {
-	schema := t.Parameters
-	if len(schema) == 0 {
-		schema = json.RawMessage(`{"type":"object","properties":{}}`)
-	}
-	return object{"name": t.Name, "description": t.Description, schemaField: schema}
+func (chatFormat) tool(t ToolSpec) object {
+	return object{"type": "function", "function": t.describe("parameters")}
 }
 
 func chatMessage(rt *route, m Message) any {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -88,6 +89,9 @@ func (c complaint) kind(status int, asksToWait bool) Kind {
 // classify returns the failure that a reply stands for, or nil. A 200 can hold one too.
 func (rt *route) classify(response *http.Response, body []byte) *Error {
 	status := response.StatusCode
+	if status/100 == 2 && !bytes.Contains(body, []byte(`"error"`)) {
+		return nil
+	}
 	c, found := findComplaint(body)
 	switch {
 	case status/100 == 2 && !found:

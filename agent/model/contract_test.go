@@ -195,15 +195,15 @@ func TestContracts(t *testing.T) {
 		{"nvidia", Spec{}, "NVIDIA_API_KEY", "https://integrate.api.nvidia.com/v1/chat/completions", bearer, chatDialect},
 		{"ollama", Spec{KeyEnv: "K"}, "K", "http://localhost:11434/v1/chat/completions", bearer, chatDialect},
 		{"lmstudio", Spec{}, "LM_API_KEY", "http://127.0.0.1:1234/v1/chat/completions", bearer, chatDialect},
-		{"custom", Spec{BaseURL: "http://llm.test/v1/", APIKeyCamel: testKey}, "unused", "http://llm.test/v1/chat/completions", bearer, chatDialect},
+		{"custom", Spec{BaseURL: "http://llm.test/v1/", APIKeys: []string{testKey}}, "unused", "http://llm.test/v1/chat/completions", bearer, chatDialect},
 		{"custom:work", Spec{}, "WORK_KEY", "https://work.test/v1/messages", "X-Api-Key", messagesDialect},
 	}
 	untested := Providers()
 	for _, c := range cases {
 		untested = slices.DeleteFunc(untested, func(name string) bool { return name == c.name })
-		c.spec.Provider, c.spec.Default = c.name, "m"
+		c.spec.Provider, c.spec.Model = c.name, "m"
 		settings := Settings{Main: c.spec, Env: env(c.keyVar, testKey),
-			Providers: map[string]Spec{"work": {API: "https://work.test", KeyEnv: "WORK_KEY", Transport: "anthropic_messages"}}}
+			Providers: map[string]Spec{"work": {BaseURL: "https://work.test", KeyEnv: "WORK_KEY", APIMode: "anthropic_messages"}}}
 
 		t.Run(c.name+"/tool round trip", func(t *testing.T) {
 			chain, peer := serve(t, settings, answer{status: 200, body: c.dialect.call})
@@ -270,8 +270,20 @@ func TestContracts(t *testing.T) {
 	}
 }
 
+func TestEachRequestHasItsOwnTools(t *testing.T) {
+	chain, peer := serve(t, local(), answer{status: 400})
+	for i, schema := range []string{`{"title":"a"}`, `{"title":"a"}`, `{"title":"b"}`} {
+		request := hello()
+		request.Tools = []ToolSpec{{Name: "t", Parameters: json.RawMessage(schema)}}
+		_, _ = chain.Complete(t.Context(), request)
+		if body := peer.requests()[i].body; !strings.Contains(body, schema) || !json.Valid([]byte(body)) {
+			t.Errorf("request %d is %s", i, body)
+		}
+	}
+}
+
 func local() Settings {
-	return Settings{Main: Spec{BaseURL: "http://main.test/v1", Model: "m", APIKey: testKey}}
+	return Settings{Main: Spec{BaseURL: "http://main.test/v1", Model: "m", APIKeys: []string{testKey}}}
 }
 
 func TestErrorKinds(t *testing.T) {
@@ -345,7 +357,7 @@ func TestAnotherModelsTurnIsRebuilt(t *testing.T) {
 		openAI:    `{"arguments":"{}","call_id":"f.b:1","name":"b","type":"function_call"}`,
 		anthropic: `"tool_use_id":"toolu_1_0","type":"tool_result"},{"cache_control":{"type":"ephemeral"},"content":"2","is_error":true,"tool_use_id":"toolu_1_1"`,
 	} {
-		chain, peer := serve(t, Settings{Main: Spec{Provider: provider, APIKey: testKey}}, answer{status: 400})
+		chain, peer := serve(t, Settings{Main: Spec{Provider: provider, APIKeys: []string{testKey}}}, answer{status: 400})
 		_, err := chain.Complete(t.Context(), request)
 		wantKind(t, err, Invalid)
 		if body := peer.requests()[0].body; !strings.Contains(body, want) || strings.Contains(body, "opaque") {

@@ -1,5 +1,7 @@
 package model
 
+import "cmp"
+
 // ProviderOf returns the name of the provider that a spec stands for, be it an alias or left to the
 // configuration. Unlike [Registry.Open], it does not mind a missing key, address or model.
 func (r *Registry) ProviderOf(spec Spec) (string, error) {
@@ -10,8 +12,5 @@ func (r *Registry) ProviderOf(spec Spec) (string, error) {
 // DefaultModel returns the model that a provider has when none is named, or "".
 func (r *Registry) DefaultModel(provider string) string {
 	p, spec, _ := r.lookup(Spec{Provider: provider}) // an unknown one has none
-	if name := spec.model(); name != "" {
-		return name
-	}
-	return p.model
+	return cmp.Or(spec.Model, p.model)
 }

@@ -30,18 +30,13 @@ func (messagesFormat) encode(rt *route, request Request) object {
 	if request.System != "" {
 		body["system"] = []object{{"type": "text", "text": request.System, "cache_control": cached}}
 	}
-	if len(request.Tools) > 0 {
-		tools := make([]object, len(request.Tools))
-		for i, tool := range request.Tools {
-			tools[i] = tool.describe("input_schema")
-		}
-		body["tools"] = tools
-	}
 	if rt.spec.ReasoningEffort != "" {
 		body["output_config"] = object{"effort": rt.spec.ReasoningEffort}
 	}
 	return body
 }
+
+func (messagesFormat) tool(t ToolSpec) object { return t.describe("input_schema") }
 
 type messageTurn struct {
 	Role    string `json:"role"`

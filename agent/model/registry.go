@@ -3,6 +3,7 @@ package model
 import (
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hermes/hermes/internal/proc"
 )
@@ -26,6 +27,8 @@ type Registry struct {
 	settings Settings
 	client   *http.Client
 	tokens   tokens
+
+	latestTools atomic.Pointer[toolList]
 
 	mu        sync.Mutex
 	standings map[standingKey]*standing
@@ -70,7 +73,7 @@ func (r *Registry) open(spec Spec) (*Chain, error) {
 	}
 	chain := &Chain{routes: []*route{first}}
 	for _, spec := range r.settings.Fallbacks {
-		if spec.Provider == "" && spec.baseURL() == "" && spec.model() == "" {
+		if spec.Provider == "" && spec.baseURL() == "" && spec.Model == "" {
 			continue
 		}
 		switch next, err := r.resolve(r.inherit(spec)); {

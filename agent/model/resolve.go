@@ -20,7 +20,7 @@ func (r *Registry) inherit(spec Spec) Spec {
 		main.Provider = r.settings.Env("HERMES_INFERENCE_PROVIDER")
 	}
 	if automatic(main.Provider) {
-		main.Provider = r.detect(r.settings.Main, cmp.Or(spec.model(), main.Model))
+		main.Provider = r.detect(r.settings.Main, cmp.Or(spec.Model, main.Model))
 	}
 	switch {
 	case spec.baseURL() != "" && automatic(spec.Provider):
@@ -28,7 +28,7 @@ func (r *Registry) inherit(spec Spec) Spec {
 		return spec
 	case spec.baseURL() != "", !automatic(spec.Provider) && canonical(spec.Provider) != canonical(main.Provider):
 		return spec
-	case spec.model() != "" && spec.model() != main.Model:
+	case spec.Model != "" && spec.Model != main.Model:
 		main.Deployment, main.ContextLength = "", 0
 	}
 	spec.Provider = ""
@@ -86,7 +86,7 @@ func (r *Registry) lookup(spec Spec) (provider, Spec, error) {
 		}
 		return p, spec, fmt.Errorf("%w: unknown provider %q; use one of %s, or add it under `providers` in config.yaml", ErrNoModel, name, strings.Join(known, ", "))
 	}
-	if entry.Enabled != nil && !*entry.Enabled {
+	if entry.Disabled {
 		return p, spec, fmt.Errorf("%w: providers.%s has `enabled: false`", ErrNoModel, name)
 	}
 	spec = spec.over(Spec{})

@@ -25,14 +25,6 @@ func (responsesFormat) encode(rt *route, request Request) object {
 	if request.System != "" {
 		body["instructions"] = request.System
 	}
-	if len(request.Tools) > 0 {
-		tools := make([]object, len(request.Tools))
-		for i, tool := range request.Tools {
-			tools[i] = tool.describe("parameters")
-			tools[i]["type"], tools[i]["strict"] = "function", false // strict would make optional parameters required
-		}
-		body["tools"] = tools
-	}
 	if rt.spec.MaxTokens > 0 {
 		body["max_output_tokens"] = rt.spec.MaxTokens
 	}
@@ -40,6 +32,12 @@ func (responsesFormat) encode(rt *route, request Request) object {
 		body["reasoning"] = object{"effort": rt.spec.ReasoningEffort}
 	}
 	return body
+}
+
+func (responsesFormat) tool(t ToolSpec) object {
+	fields := t.describe("parameters")
+	fields["type"], fields["strict"] = "function", false // strict would make optional parameters required
+	return fields
 }
 
 func responseItems(rt *route, m Message) (items []any) {

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -43,7 +44,8 @@ type route struct {
 // format is a wire protocol.
 type format interface {
 	path() string
-	encode(rt *route, request Request) object
+	encode(rt *route, request Request) object // all but the tools
+	tool(ToolSpec) object
 	decode(body []byte) (Reply, error)
 }
 
@@ -72,7 +74,7 @@ func (rt *route) send(ctx context.Context, request Request, key string) (Reply, 
 		usage.Output = reply.Message.Tokens()
 	}
 	usage.CachedInput = min(max(usage.CachedInput, 0), usage.Input)
-	reply.Message.Text = thoughts().ReplaceAllString(reply.Message.Text, "")
+	reply.Message.Text = dropThoughts(reply.Message.Text)
 	return reply, nil
 }
 
@@ -109,7 +111,7 @@ func (rt *route) exchange(ctx context.Context, request Request, key string) (Rep
 	return reply, nil
 }
 
-func (rt *route) newRequest(ctx context.Context, request Request, key string) (*http.Request, error) {
+func (rt *route) body(request Request) ([]byte, error) {
 	fields := rt.format.encode(rt, request)
 	fields["model"] = rt.model
 	if rt.spec.Temperature != nil {
@@ -117,6 +119,16 @@ func (rt *route) newRequest(ctx context.Context, request Request, key string) (*
 	}
 	maps.Copy(fields, rt.spec.ExtraBody)
 	body, err := json.Marshal(fields)
+	if _, overridden := fields["tools"]; err != nil || overridden || len(request.Tools) == 0 {
+		return body, err
+	}
+	tools, err := rt.registry.encodeTools(rt.format, request.Tools)
+	// Spliced in, since json.Marshal would scan them again.
+	return slices.Concat(body[:len(body)-1], []byte(`,"tools":`), tools, []byte("}")), err
+}
+
+func (rt *route) newRequest(ctx context.Context, request Request, key string) (*http.Request, error) {
+	body, err := rt.body(request)
 	if err != nil {
 		return nil, err
 	}
@@ -176,6 +188,13 @@ func (rt *route) presentable(message, key string) string {
 		message = message[:longestMessage] + "..."
 	}
 	return strings.ToValidUTF8(message, "")
+}
+
+func dropThoughts(text string) string {
+	if !strings.HasPrefix(strings.TrimSpace(text), "<") && !strings.Contains(text, "</think>") {
+		return text
+	}
+	return thoughts().ReplaceAllString(text, "")
 }
 
 // thoughts matches reasoning that a server left in the text: blocks that open it, closed or not, or all

@@ -69,19 +69,15 @@ func TestBadScripts(t *testing.T) {
 }
 
 func TestEmbeddedScriptRunsOut(t *testing.T) {
-	var file struct {
-		Script *Script
-		Turns  []ScriptTurn
-	}
-	if err := yaml.Unmarshal([]byte("script: {check: [a]}\nturns: [a]"), &file); err != nil {
+	var turns []ScriptTurn
+	if err := yaml.Unmarshal([]byte("[a]"), &turns); err != nil {
 		t.Fatal(err)
 	}
-	for _, script := range []*Script{file.Script, NewScript(file.Turns, nil)} {
-		if reply, err := script.For("check").Complete(t.Context(), Request{}); err != nil || reply.Message.Text != "a" {
-			t.Errorf("%+v, %v", reply, err)
-		}
-		if _, err := script.For("check").Complete(t.Context(), Request{Turn: 1}); err == nil || !strings.Contains(err.Error(), `no turn 2 for step "check"`) {
-			t.Error(err)
-		}
+	client := NewScript(turns, nil).For("check")
+	if reply, err := client.Complete(t.Context(), Request{}); err != nil || reply.Message.Text != "a" {
+		t.Errorf("%+v, %v", reply, err)
+	}
+	if _, err := client.Complete(t.Context(), Request{Turn: 1}); err == nil || !strings.Contains(err.Error(), `no turn 2 for step "check"`) {
+		t.Error(err)
 	}
 }

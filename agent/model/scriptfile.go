@@ -30,15 +30,6 @@ func LoadScript(path string) (*Script, error) {
 	return script, nil
 }
 
-// UnmarshalYAML lets another file hold a script under one of its keys.
-func (s *Script) UnmarshalYAML(unmarshal func(any) error) error {
-	var value any
-	if err := unmarshal(&value); err != nil {
-		return err
-	}
-	return s.parse(value)
-}
-
 // UnmarshalYAML lets another file hold turns in its own lists.
 func (t *ScriptTurn) UnmarshalYAML(unmarshal func(any) error) error {
 	var value any

@@ -6,9 +6,39 @@ import (
 	"github.com/samber/lo"
 )
 
-// Spec is a model or a provider as config.yaml gives it, under `model`, `providers.<name>`,
-// `fallback_providers` or `auxiliary.<task>`. Fields on neighbouring lines are spellings of one setting.
+// Spec is a model or a provider, as under `model`, `providers.<name>`, `fallback_providers` or `auxiliary.<task>`
+// in config.yaml. What is empty is left to the provider's settings and defaults.
 type Spec struct {
+	Provider string
+	Model    string
+	BaseURL  string
+	APIMode  string // the wire format
+	Disabled bool   // of a provider
+
+	KeyCmd  string   // prints a key; it wins over the others
+	APIKeys []string // the next is used when one meets a limit
+	KeyEnv  string
+
+	Timeout         float64 // seconds for one request
+	MaxTokens       int
+	ContextLength   int
+	Temperature     *float64
+	ReasoningEffort string
+	ExtraHeaders    map[string]string
+	ExtraBody       map[string]any
+
+	AzureEndpoint string // a BaseURL that also names the provider
+	APIVersion    string
+	Deployment    string
+
+	Default, DefaultModel, API, URL, APIKeyEnv string            // GOING
+	DefaultHeaders                             map[string]string // GOING
+}
+
+func (s Spec) Keys() []string { return s.APIKeys } // GOING
+
+// writtenSpec is a [Spec] as config.yaml has it. Fields on neighbouring lines are spellings of one setting.
+type writtenSpec struct {
 	Provider string `yaml:"provider"`
 
 	Default      string `yaml:"default"`
@@ -19,18 +49,18 @@ type Spec struct {
 	API     string `yaml:"api"`
 	URL     string `yaml:"url"`
 
-	APIKey      string `yaml:"api_key"`
-	APIKeyCamel string `yaml:"apiKey"`
+	APIMode   string `yaml:"api_mode"`
+	Transport string `yaml:"transport"`
 
-	APIKeys []string `yaml:"api_keys"` // the next is used when one meets a limit
+	APIKey      string   `yaml:"api_key"`
+	APIKeyCamel string   `yaml:"apiKey"`
+	APIKeys     []string `yaml:"api_keys"`
 
 	KeyEnv    string `yaml:"key_env"`
 	APIKeyEnv string `yaml:"api_key_env"`
 
-	KeyCmd string `yaml:"key_cmd"` // prints a key; it wins over the others
-
-	APIMode   string `yaml:"api_mode"`
-	Transport string `yaml:"transport"`
+	Timeout        float64 `yaml:"timeout"`
+	RequestTimeout float64 `yaml:"request_timeout_seconds"`
 
 	MaxTokens      int `yaml:"max_tokens"`
 	MaxTokensCamel int `yaml:"maxTokens"`
@@ -38,44 +68,43 @@ type Spec struct {
 	DefaultHeaders map[string]string `yaml:"default_headers"`
 	ExtraHeaders   map[string]string `yaml:"extra_headers"`
 
-	Timeout        float64 `yaml:"timeout"` // seconds for one request
-	RequestTimeout float64 `yaml:"request_timeout_seconds"`
-
+	// These have one spelling each.
+	Enabled         *bool          `yaml:"enabled"`
+	KeyCmd          string         `yaml:"key_cmd"`
 	ContextLength   int            `yaml:"context_length"`
 	Temperature     *float64       `yaml:"temperature"`
 	ReasoningEffort string         `yaml:"reasoning_effort"`
 	ExtraBody       map[string]any `yaml:"extra_body"`
-	Enabled         *bool          `yaml:"enabled"`
-
-	AzureEndpoint string `yaml:"azureEndpoint"`
-	APIVersion    string `yaml:"apiVersion"`
-	Deployment    string `yaml:"deployment"`
+	AzureEndpoint   string         `yaml:"azureEndpoint"`
+	APIVersion      string         `yaml:"apiVersion"`
+	Deployment      string         `yaml:"deployment"`
 }
 
-// UnmarshalYAML also accepts a bare model name.
+// UnmarshalYAML reads every spelling of config.yaml, and a bare model name.
 func (s *Spec) UnmarshalYAML(unmarshal func(any) error) error {
 	var name string
 	if unmarshal(&name) == nil {
-		*s = Spec{Default: name}
+		*s = Spec{Model: name}
 		return nil
 	}
-	type plain Spec
-	return unmarshal((*plain)(s))
+	var w writtenSpec
+	err := unmarshal(&w)
+	*s = Spec{
+		Provider: w.Provider, Model: cmp.Or(w.Default, w.Model, w.DefaultModel), BaseURL: cmp.Or(w.BaseURL, w.API, w.URL),
+		APIMode: cmp.Or(w.APIMode, w.Transport), Disabled: w.Enabled != nil && !*w.Enabled,
+		KeyCmd: w.KeyCmd, KeyEnv: cmp.Or(w.KeyEnv, w.APIKeyEnv),
+		Timeout: cmp.Or(w.Timeout, w.RequestTimeout), MaxTokens: cmp.Or(w.MaxTokens, w.MaxTokensCamel), ContextLength: w.ContextLength,
+		Temperature: w.Temperature, ReasoningEffort: w.ReasoningEffort, ExtraHeaders: overlay(w.ExtraHeaders, w.DefaultHeaders), ExtraBody: w.ExtraBody,
+		AzureEndpoint: w.AzureEndpoint, APIVersion: w.APIVersion, Deployment: w.Deployment,
+	}
+	s.APIKeys = append(s.APIKeys, lo.Compact(append([]string{w.APIKey, w.APIKeyCamel}, w.APIKeys...))...)
+	return err
 }
 
-// Keys returns the keys that are written in the spec itself, for redaction.
-func (s Spec) Keys() []string {
-	return lo.Compact(append([]string{s.APIKey, s.APIKeyCamel}, s.APIKeys...))
-}
+func (s Spec) hasKey() bool    { return len(s.APIKeys) > 0 || s.KeyEnv != "" || s.KeyCmd != "" }
+func (s Spec) baseURL() string { return cmp.Or(s.AzureEndpoint, s.BaseURL) }
 
-func (s Spec) hasKey() bool {
-	return len(s.Keys()) > 0 || cmp.Or(s.KeyEnv, s.APIKeyEnv, s.KeyCmd) != ""
-}
-
-func (s Spec) model() string   { return cmp.Or(s.Default, s.Model, s.DefaultModel) }
-func (s Spec) baseURL() string { return cmp.Or(s.AzureEndpoint, s.BaseURL, s.API, s.URL) }
-
-// over returns s with its gaps filled from under, and each setting in one spelling.
+// over returns s with its gaps filled from under, and its address in BaseURL.
 func (s Spec) over(under Spec) Spec {
 	keyed := under // the ways to give a key are one setting
 	if s.hasKey() {
@@ -83,20 +112,28 @@ func (s Spec) over(under Spec) Spec {
 	}
 	return Spec{
 		Provider:        cmp.Or(s.Provider, under.Provider),
-		Model:           cmp.Or(s.model(), under.model()),
+		Model:           cmp.Or(s.Model, under.Model),
 		BaseURL:         cmp.Or(s.baseURL(), under.baseURL()),
-		APIKeys:         keyed.Keys(),
-		KeyEnv:          cmp.Or(keyed.KeyEnv, keyed.APIKeyEnv),
+		APIMode:         cmp.Or(s.APIMode, under.APIMode),
 		KeyCmd:          keyed.KeyCmd,
-		APIMode:         cmp.Or(s.APIMode, s.Transport, under.APIMode, under.Transport),
-		MaxTokens:       cmp.Or(s.MaxTokens, s.MaxTokensCamel, under.MaxTokens, under.MaxTokensCamel),
-		ExtraHeaders:    lo.Assign(under.DefaultHeaders, under.ExtraHeaders, s.DefaultHeaders, s.ExtraHeaders),
-		Timeout:         cmp.Or(s.Timeout, s.RequestTimeout, under.Timeout, under.RequestTimeout),
+		APIKeys:         keyed.APIKeys,
+		KeyEnv:          keyed.KeyEnv,
+		Timeout:         cmp.Or(s.Timeout, under.Timeout),
+		MaxTokens:       cmp.Or(s.MaxTokens, under.MaxTokens),
 		ContextLength:   cmp.Or(s.ContextLength, under.ContextLength),
 		Temperature:     cmp.Or(s.Temperature, under.Temperature),
 		ReasoningEffort: cmp.Or(s.ReasoningEffort, under.ReasoningEffort),
-		ExtraBody:       lo.Assign(under.ExtraBody, s.ExtraBody),
+		ExtraHeaders:    overlay(s.ExtraHeaders, under.ExtraHeaders),
+		ExtraBody:       overlay(s.ExtraBody, under.ExtraBody),
 		APIVersion:      cmp.Or(s.APIVersion, under.APIVersion),
 		Deployment:      cmp.Or(s.Deployment, under.Deployment),
 	}
+}
+
+// overlay returns the entries of both maps, where top's win. It may return top itself.
+func overlay[V any](top, under map[string]V) map[string]V {
+	if len(under) == 0 {
+		return top
+	}
+	return lo.Assign(under, top)
 }

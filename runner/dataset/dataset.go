@@ -94,7 +94,7 @@ func (r *Reader) Next() (Row, error) {
 	r.count++
 	row.Number = r.count
 	if row.Err != nil {
-		row.Err = &RowError{r.name, row.Line, row.Err}
+		row.Err = fmt.Errorf("%s: line %d: %w", r.name, row.Line, row.Err)
 	}
 	return row, nil
 }

@@ -105,6 +105,8 @@ func TestEveryWayOfSavingGivesTheSameRows(t *testing.T) {
 		"header.csv":        {text: " ID , \"First Name\"\n" + body},
 		"empty-columns.csv": {text: ",id,first_name,,\n,007, Zoë,,\n,8,\"a,\n\"\"b\"\"\",\n"},
 		"joined.csv":        {text: strings.Replace(clean, "\n8", "\nid,first_name\n8", 1)},
+		"joined-boms.csv":   {text: "\uFEFF" + strings.Replace(clean, "\n8", "\n\uFEFF\"id\",first_name\n8", 1)},
+		"ruled.csv":         {text: strings.Replace(strings.ReplaceAll(semicolons, ";", " | "), "\n", "\n---+:---\n", 1)},
 		"lines.jsonl":       {text: "\uFEFF" + first + "\r\n\r\n" + second},
 		"lines.json":        {text: first + "\n" + second},
 		"array.json":        {text: "\n[" + first + ",\n" + second + "]\n"},
@@ -158,6 +160,9 @@ func TestReading(t *testing.T) {
 		{"d.jsonl", "a", `{"a":1,"A":2}`, `[a] !d.jsonl: line 1: two of its keys…`},
 		{"d.json", "", "[\n{\"a\":\"]},\\\"\"},\n{a:1},\n{\"a\":2}\n]", `[a] {"a":"]},\""} !d.json: line 3: it is not valid JSON…{"a":2}`},
 
+		{"d.csv", "", "a,b\nx,\"$1,200\"\ny,0.5\nTotal:,1200.50\n", `[a b] {"a":"x"…{"a":"y"…!d.csv: line 4: it is the total of the rows above it…`},
+		{"d.csv", "", "a,b\nShell,1\nBP,2\nEni,3\nTotal,4\n", `[a b] {"a":"Shell"…{"a":"Eni","b":"3"} {"a":"Total","b":"4"}`},
+
 		// JSON.
 		{"d.jsonl", "", `{"n":9007199254740993,"f":1.5,"l":[true,null]}` + "\n" + `{"z":{}}`, `[n f l z] {"f":1.5,"l":[true,null],"n":9007199254740993} {"z":{}}`},
 		{"d.json", "url", `["a,b", 2]`, `[url] {"url":"a,b"} {"url":2}`},
@@ -172,6 +177,7 @@ func TestReading(t *testing.T) {
 		{"d.txt", "a b", "1,2\n3,4\n", `[line] {"line":"1,2"} {"line":"3,4"}`},
 		{"d.txt", "word", "cat\nword\n", `[word] {"word":"cat"} {"word":"word"}`},
 		{"d.txt", "url", "URL\nx\n", `[url] {"url":"x"}`},
+		{"-", "name", "Name\nDoe, Jo\n5\" disk\n\"a,b\"\n", `[name] {"name":"Doe, Jo"} {"name":"5\" disk"} {"name":"a,b"}`},
 		{"d.log", "", "[INFO] up\n[1] down\n", `[line] {"line":"[INFO] up"} {"line":"[1] down"}`},
 		{"-", "email", "mail,name\nx,y\n", `[mail name] {"mail":"x","name":"y"}`},
 
@@ -268,7 +274,7 @@ func TestAnyTextIsReadOrRefused(t *testing.T) {
 		text := rapid.StringOf(rapid.SampledFrom([]rune("a1,;\"\n\r []{}:\\\u00a0"))).Draw(t, "text")
 		_, rows, _ := readAll(strings.NewReader(text), Options{Name: rapid.SampledFrom([]string{"-", "d.csv", "d.json", "d.jsonl"}).Draw(t, "name")})
 		for i, row := range rows {
-			if row.Number != i+1 || row.Line < 1 || (row.Err == nil) == (row.Values == nil) {
+			if row.Number != i+1 || row.Line < 1 || row.Err == nil && row.Values == nil {
 				t.Fatalf("row %d is %+v", i+1, row)
 			}
 		}

@@ -45,8 +45,11 @@ func findLayout(start, given, extension string, names names) (layout, error) {
 	best := slices.MaxFunc(layouts, func(a, b layout) int {
 		return cmp.Or(cmp.Compare(a.matches, b.matches), cmp.Compare(a.fitting, b.fitting))
 	})
-	best.isTable = len(best.sample) > 0 &&
-		(given != "" || isDeclared || slices.Contains([]string{".csv", ".tsv", ".tab"}, extension) || best.looksLikeTable(extension))
+	certain := given != "" || isDeclared || slices.Contains([]string{".csv", ".tsv", ".tab"}, extension)
+	best.isTable = len(best.sample) > 0 && (certain || best.looksLikeTable(extension))
+	if best.isTable && !certain && len(best.sample[0].cells) == 1 {
+		best.delimiter = "\t" // a list under a heading, whose commas and quotes are ordinary text
+	}
 	return best, nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -14,20 +13,10 @@ type Row struct {
 	Number int // from 1; blank rows are not counted
 	Line   int // where it starts
 	Values map[string]any
-	Err    error // a *RowError if the row is bad, and then Values are for show only: the cells that it has, with any surplus in the last
+	Err    error // why the row is bad; Values are then for show only: what cells can be made out, with any surplus in the last
 
 	text string // of a bad row, so that its hash changes with it
 }
-
-// RowError is why one row cannot be used. Rows that are bad in the same way have causes with the same text.
-type RowError struct {
-	Name  string
-	Line  int
-	Cause error
-}
-
-func (e *RowError) Error() string { return fmt.Sprintf("%s: line %d: %v", e.Name, e.Line, e.Cause) }
-func (e *RowError) Unwrap() error { return e.Cause }
 
 // Hash identifies the row's content, whatever its position, the file's format and encoding,
 // and the order and spelling of the columns. It is stored, so it must never change.

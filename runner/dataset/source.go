@@ -109,7 +109,7 @@ func (s *source) nextLine() (piece, error) {
 		case errors.Is(err, bufio.ErrBufferFull):
 		case err == nil || errors.Is(err, io.EOF) && text.Len() > 0:
 			s.lines++
-			return s.checked(text.String(), s.lines), nil
+			return s.checked(strings.TrimPrefix(text.String(), "\uFEFF"), s.lines), nil // joined files keep their byte order marks
 		default:
 			return piece{}, err
 		}

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,10 +12,12 @@ import (
 
 // table reads delimited text after its header.
 type table struct {
-	src       *source
-	delimiter string
-	header    []string // as written
-	columns   []string // by position; "" for one that has neither a name nor data
+	src         *source
+	delimiter   string
+	header      []string // as written
+	columns     []string // by position; "" for one that has neither a name nor data
+	underHeader int      // that line's number
+	totals      totals
 }
 
 func openTable(src *source, l layout, names names) (format, error) {
@@ -27,7 +30,7 @@ func openTable(src *source, l layout, names names) (format, error) {
 	if err != nil {
 		return format{}, err
 	}
-	t := &table{src: src, delimiter: l.delimiter, header: header.cells[:header.span()]}
+	t := &table{src: src, delimiter: l.delimiter, header: header.cells[:header.span()], underHeader: header.lastLine + 1}
 	if err = header.err; err == nil {
 		err = t.nameColumns(l.sample[1:], names)
 	}
@@ -61,20 +64,34 @@ func (t *table) nameColumns(sample []record, names names) error {
 func (t *table) next() (Row, error) {
 	for {
 		r, err := nextRecord(t.src, t.delimiter)
-		if err != nil || r.err != nil {
-			return r.badRow(r.err), err
-		}
-		// Files that were joined repeat their header. With one column, it could as well be a value.
-		if len(t.header) == 1 || !slices.Equal(r.cells[:r.span()], t.header) {
+		switch {
+		case err != nil:
+			return Row{}, err
+		case errors.Is(r.err, errTooLong):
+			return r.badRow(r.err), nil
+		case r.err != nil: // show what there is of it, so that it can be found among the results
+			r.cells = strings.Split(strings.ToValidUTF8(strings.ReplaceAll(r.text, "\x00", "\uFFFD"), "\uFFFD"), t.delimiter)
+			return t.row(r), nil
+		case len(t.header) > 1 && slices.Equal(r.cells[:r.span()], t.header):
+			t.totals = totals{} // files that were joined repeat their header; with one column, it could as well be a value
+		case len(t.header) > 1 && r.line == t.underHeader && isRule(r.text, t.delimiter):
+		default:
 			return t.row(r), nil
 		}
 	}
+}
+
+// isRule reports whether a line is the dashes that Markdown and SQL clients draw under a header.
+func isRule(line, delimiter string) bool {
+	return strings.Contains(line, "---") && strings.Trim(line, "-+: "+delimiter) == ""
 }
 
 func (t *table) row(r record) Row {
 	row := Row{Line: r.line}
 	if err := t.misfit(r); err != nil {
 		row = r.badRow(err)
+	} else if t.totals.isTotal(r.cells[:len(t.columns)]) {
+		row = r.badRow(errTotal)
 	}
 	row.Values = make(map[string]any, len(t.columns))
 	for i, name := range t.columns[:min(len(t.columns), len(r.cells))] {
@@ -88,8 +105,11 @@ func (t *table) row(r record) Row {
 	return row
 }
 
-// misfit returns why a record's cells do not line up with the header, if they do not.
+// misfit returns why a record's cells cannot be read or do not line up with the header, if so.
 func (t *table) misfit(r record) error {
+	if r.err != nil {
+		return r.err
+	}
 	if width := len(t.columns); !r.fits(width) {
 		hint := "add the missing ones, even if they are empty"
 		if r.lastLine > r.line {

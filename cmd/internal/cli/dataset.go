@@ -5,8 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
+	"os/signal"
+	"path/filepath"
 	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/spf13/pflag"
 
@@ -55,15 +60,31 @@ func strayDatasetFlag(given *pflag.FlagSet) (name string) {
 	return name
 }
 
-const mostConcurrency = 100_000
+func (f *datasetFlags) check() error {
+	const mostConcurrency = 100_000
+	least := min(f.rate, f.budget.USD, float64(f.budget.Tokens), float64(f.limit), float64(f.maxFailures))
+	switch {
+	case f.concurrency < 1 || f.concurrency > mostConcurrency:
+		return invalid("--concurrency must be from 1 to %d", mostConcurrency)
+	case least < 0 || math.IsNaN(least):
+		return invalid("a limit, rate or budget must be a number, and not negative")
+	case slices.Contains([]string{".xlsx", ".xls", ".ods"}, strings.ToLower(filepath.Ext(f.output))):
+		return invalid("--output %s: name a .csv file, which a spreadsheet opens too", f.output)
+	}
+	return nil
+}
 
 func (a *app) runDataset(ctx context.Context, args []string, req runner.Request, flags runFlags) error {
-	if flags.concurrency < 1 || flags.concurrency > mostConcurrency {
-		return invalid("--concurrency must be from 1 to %d", mostConcurrency)
+	if err := flags.check(); err != nil {
+		return err
 	}
-	if min(flags.limit, flags.maxFailures) < 0 || min(flags.rate, flags.budget.USD, float64(flags.budget.Tokens)) < 0 {
-		return invalid("no limit, rate or budget can be negative")
+	if flags.output == "-" || flags.output == "/dev/stdout" {
+		flags.output = ""
 	}
+	// If the reader of the results goes away, the write fails and the rows in flight still finish.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
 	workflow, err := a.datasetWorkflow(args)
 	if err != nil {
 		return err

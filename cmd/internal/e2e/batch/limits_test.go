@@ -96,8 +96,43 @@ func TestABadKeyStopsTheBatch(t *testing.T) {
 		t.Errorf("%d calls were made: %+v", len(model.Requests()), got)
 	}
 	h, s := posting(t, numbers(50), func(w http.ResponseWriter, _ e2e.Request) { w.WriteHeader(http.StatusUnauthorized) })
-	e2e.Contains(t, summary(h, 1, "--concurrency", "1").Error, "every row would fail", "401")
+	e2e.Contains(t, summary(h, 1, "--concurrency", "1").Error, "5 rows in a row", "401")
 	e2e.Equal(t, "posts", len(s.Requests()), 5)
+	summary(h, 1, "--concurrency", "1", "--resume")
+	e2e.Equal(t, "posts: the same five, then five more", bodies(s)[5:], upTo(10))
+}
+
+func TestRefusalsFromDifferentHostsAreNoBadKey(t *testing.T) {
+	t.Parallel()
+	h, rows := e2e.NewHome(t), "url\n"
+	for range 6 {
+		rows += e2e.NewServer(t, func(w http.ResponseWriter, _ e2e.Request) { w.WriteHeader(http.StatusUnauthorized) }).URL + "\n"
+	}
+	h.Write("job.yaml", "steps:\n  - http: ${{ inputs.url }}\n")
+	h.Write("rows.csv", rows)
+	e2e.Equal(t, "rows", summary(h, 1, "--concurrency", "1").Done, 6)
+}
+
+func TestLargeResultsThatWaitedForASlowRowAreWhole(t *testing.T) {
+	t.Parallel()
+	const rows = 20
+	opened, open := gate(t)
+	h, s := posting(t, numbers(rows), func(w http.ResponseWriter, r e2e.Request) {
+		if r.Body == "1" {
+			<-opened
+		}
+		fmt.Fprint(w, strings.Repeat(r.Body+"x", 10_000))
+	})
+	batch := h.Start(run("--concurrency", "2")...)
+	s.Await(rows)
+	open()
+	results := batch.Wait().Stdout
+	allSucceeded(t, results, rows)
+	for i, row := range lines(t, results) {
+		if len(row.Steps) != 1 || row.Last().Text != strings.Repeat(fmt.Sprint(i+1, "x"), 10_000) {
+			t.Errorf("row %d has lost its result", i+1)
+		}
+	}
 }
 
 // limiter refuses its first request, and answers the others slowly.

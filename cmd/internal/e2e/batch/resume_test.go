@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/hermes/hermes/cmd/internal/e2e"
+	"github.com/hermes/hermes/runner"
 	"github.com/hermes/hermes/state"
 )
 
@@ -136,6 +137,18 @@ func TestOnlyFailedMendedAndNewRowsRunAgain(t *testing.T) {
 	e2e.Equal(t, "posts", sorted(bodies(s)), []string{"1", "2", "2", "3", "4", "5"})
 	e2e.Equal(t, "results", h.Read("out.jsonl"), results)
 	e2e.Equal(t, "finished", *h.Runs()[0].Finished, *history[0].Finished)
+}
+
+func TestABadLastRowMayBeRemovedAndTheDatasetRenamed(t *testing.T) {
+	t.Parallel()
+	const rows = "n,hours\na,1\nb,2\n"
+	h, s := posting(t, rows+"Total,3\nPrinted today\n", nil)
+	e2e.Equal(t, "failed", summary(h, 1).Failed, 2)
+	h.Write("mended.csv", rows)
+	id := summary(h, 0, "--resume", "--dataset", "mended.csv").ID
+	allSucceeded(t, h.Read("out.jsonl"), 2)
+	e2e.Equal(t, "posts", sorted(bodies(s)), []string{"a", "b"})
+	e2e.Equal(t, "history", e2e.JSON[runner.Report](h, 0, "runs", "show", id).Rows, map[state.Status]int{state.Succeeded: 2})
 }
 
 func TestAChangeIsNoticedBeforeAnyWork(t *testing.T) {

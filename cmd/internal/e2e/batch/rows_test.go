@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -71,6 +72,8 @@ func TestBadUsageStopsTheBatchBeforeAnyWork(t *testing.T) {
 		`no input "cuont"`:  {"--input", "cuont=1"},
 		"--concurrency":     {"--concurrency", "0"},
 		"negative":          {"--limit", "-1"},
+		"a number":          {"--rate", "NaN"},
+		"name a .csv":       {"--output", "out.xlsx"},
 		"none.csv":          {"--dataset", "none.csv"},
 		"broken.json":       {"--dataset", "broken.json"},
 		"nowhere":           {"--input", "count=1", "--output", "nowhere/out.csv"},
@@ -84,12 +87,37 @@ func TestBadUsageStopsTheBatchBeforeAnyWork(t *testing.T) {
 	allSucceeded(t, h.Must(0, run("--input", "count=1")...).Stdout, 1)
 }
 
+func TestASlipInTheHeaderIsNamed(t *testing.T) {
+	t.Parallel()
+	h := e2e.NewHome(t)
+	h.Write("job.yaml", typedJob)
+	h.Write("rows.csv", "code,cuont,urgnt\na,1,true\n")
+	e2e.Contains(t, h.Must(2, run()...).Stderr, `rename "cuont"`)
+	e2e.Contains(t, h.Must(0, run("--input", "count=1")...).Stderr, `"urgnt" fills no input`)
+}
+
+func TestAReaderThatGoesAwayStopsTheBatchInGoodOrder(t *testing.T) {
+	t.Parallel()
+	h, _ := posting(t, numbers(2000), nil)
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.Close()
+	defer w.Close()
+	batch := exec.Command(e2e.Binary(), run("--output", "-")...)
+	batch.Dir, batch.Env, batch.Stdout = h.Work, h.Env, w
+	_ = batch.Run()
+	e2e.Equal(t, "exit", batch.ProcessState.ExitCode(), 1)
+	e2e.Contains(t, h.Runs()[0].Error, "stopped early", "broken pipe")
+}
+
 func TestBadRowsFailAloneAndKeepTheirCells(t *testing.T) {
 	t.Parallel()
 	h := e2e.NewHome(t)
 	h.Write("job.yaml", typedJob)
-	h.Write("rows.csv", "code,count,status\na,01,new\nb,many,new\nc,3\nd,4,x,y\ne,,new\nf,few,new\n")
-	e2e.Contains(t, h.Must(1, run("--output", "out.csv")...).Stderr, "2 rows failed (2, 6): line 3", "1 row succeeded, 5 did not")
+	h.Write("rows.csv", "code,count,status\na,01,new\nb,many,new\nc,3\nd,4,x,y\ne,,new\nf,few,new\ng,5\",caf\xe9\n")
+	e2e.Contains(t, h.Must(1, run("--output", "out.csv")...).Stderr, "2 rows failed (2, 6): line 3", "1 row succeeded, 6 did not")
 	got := table(t, h.Read("out.csv"))
 	for i, row := range got[2:] {
 		e2e.Contains(t, row[5], fmt.Sprint("line ", i+3))
@@ -103,6 +131,7 @@ func TestBadRowsFailAloneAndKeepTheirCells(t *testing.T) {
 		{"d", "4", "x,y", "failed", "", ""},
 		{"e", "", "new", "failed", "", ""},
 		{"f", "few", "new", "failed", "", ""},
+		{"g", `5"`, "caf\uFFFD", "failed", "", ""},
 	})
 }
 
