@@ -85,7 +85,7 @@ func (r *Runner) DryRun(ctx context.Context, workflow *workflows.Workflow, req R
 		return nil, &InvalidError{err}
 	}
 	s := r.settings.Load()
-	p := &previewer{settings: s, redactor: s.redactor(workflow), fg: cmp.Or(fg, &Foreground{}), script: req.Script}
+	p := &previewer{settings: s, redactor: s.redactor(workflow), fg: cmp.Or(fg, &Foreground{}), script: req.Script, brought: broughtBy(workflow.Triggers)}
 	firing := workflows.Firing{Kind: cmp.Or(req.Trigger.Kind, TriggerManual), Time: time.Now().Truncate(time.Second).In(s.zone(workflow, 0))}
 	return p.frame(ctx, workflow, firing, inputs), nil
 }
@@ -100,6 +100,19 @@ type previewer struct {
 	redactor *redact.Redactor
 	fg       *Foreground
 	script   string
+	brought  []string // the fields of `trigger` that only a real firing fills
+}
+
+func broughtBy(triggers []workflows.Trigger) (fields []string) {
+	for _, trigger := range triggers {
+		switch trigger.Kind {
+		case workflows.TriggerWebhook:
+			fields = append(fields, "json", "headers")
+		case workflows.TriggerFile:
+			fields = append(fields, "file")
+		}
+	}
+	return fields
 }
 
 // pending reports whether a text holds a value that only the run can know.
@@ -114,6 +127,10 @@ func (p *previewer) frame(ctx context.Context, workflow *workflows.Workflow, fir
 		if root == "secrets" {
 			_, set := p.Lookup(rest)
 			return !set
+		}
+		if root == "trigger" {
+			field, _, _ := strings.Cut(rest, ".")
+			return slices.Contains(p.brought, field)
 		}
 		return slices.Contains([]string{"steps", "previous", "result", "run", "item", "index"}, root) || root == "inputs" && pending(workflows.Text(inputs[rest]))
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/hermes/hermes/agent"
 	"github.com/hermes/hermes/agent/model"
 	"github.com/hermes/hermes/state"
@@ -15,7 +17,7 @@ import (
 	"github.com/hermes/hermes/workflows"
 )
 
-// EffectKind says which of a [Stage]'s methods an [Effect] answers.
+// EffectKind says which of a [Stage]'s functions an [Effect] answers.
 type EffectKind string
 
 // The kinds of effect.
@@ -54,6 +56,17 @@ func (a *attempt) witnessCheck(script workflows.Script, output shell.Output, err
 	if err == nil {
 		result := &workflows.Result{Text: output.Stdout, Stderr: output.Stderr, ExitCode: output.ExitCode}
 		a.witness(a.prefix, Effect{Kind: EffectEvidence, Subject: script.Display, Result: result})
+	}
+}
+
+// watchExists lets a stage answer exists(), and records what it found for a replay.
+func (x *execution) watchExists(scope *workflows.Scope) {
+	scope.Exists = func(path string, found bool) bool {
+		if x.settings.Stage != nil {
+			return x.settings.Stage.Exists(path, found)
+		}
+		x.witness("", Effect{Kind: EffectFile, Subject: path, Fate: lo.Ternary(found, FileUnchanged, FileMissing)})
+		return found
 	}
 }
 

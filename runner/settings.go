@@ -46,7 +46,7 @@ type Settings struct {
 	Checkpoints *checkpoint.Store // may be nil
 	Hooks       *hooks.Set        // may be nil
 
-	Stage Stage // nil for the real world
+	Stage *Stage // nil for the real world
 }
 
 type settings struct {

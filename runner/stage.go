@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/samber/lo"
-
 	"github.com/hermes/hermes/agent/model"
 	"github.com/hermes/hermes/state"
 	"github.com/hermes/hermes/tools"
@@ -21,35 +19,36 @@ import (
 // Stage stands in for the world in a rehearsal. The order of steps, expressions, the guard and the journal stay real.
 // On a stage no model is called, no MCP server started, no message or ping sent, no hook run and no checkpoint made.
 //
-// A step is named by its label, such as "fetch[2]" or "child/fetch". Methods are called from several goroutines.
-type Stage interface {
+// Every function must be set, and may be called from several goroutines. A step is named by its label, such as
+// "fetch[2]" or "child/fetch".
+type Stage struct {
 	// Real reports whether a step's commands, requests, tools and expected files are left to the real world.
-	Real(step string) bool
+	Real func(step string) bool
 	// NeedsWorkdir reports whether a missing workdir is to be made.
-	NeedsWorkdir() bool
+	NeedsWorkdir func() bool
 
 	// Command is given a command that the guard has let through.
-	Command(step string, command StagedCommand) (shell.Output, error)
+	Command func(step string, command StagedCommand) (shell.Output, error)
 	// Request is given each hop of an http step's request.
-	Request(step string, req *http.Request) (*http.Response, error)
+	Request func(step string, req *http.Request) (*http.Response, error)
 	// Model returns the model for one attempt of an agent step. The name is "" if the step names none.
-	Model(step, name string) model.Client
+	Model func(step, name string) model.Client
 	// Tools returns the names of the tools that the step's model will call. MCP servers are taken to have them.
-	Tools(step string) []string
+	Tools func(step string) []string
 	// Call is given a tool call that has passed review.
-	Call(step string, tool tools.Tool, args json.RawMessage) (string, error)
+	Call func(step, tool string, args json.RawMessage) (string, error)
 	// File says what a step did to a file of its `expect`.
-	File(step, path string) FileFate
+	File func(step, path string) FileFate
 	// Exists has the last word on what exists() found.
-	Exists(path string, found bool) bool
+	Exists func(path string, found bool) bool
 	// Send returns why a target refuses a message, or nil. The step is "" for an alert.
-	Send(step, target string) error
+	Send func(step, target string) error
 	// Answer returns a question as a person has settled it.
-	Answer(question state.Approval) state.Approval
+	Answer func(question state.Approval) state.Approval
 
 	// Previous and Seen tell of runs that came before all those in the store.
-	Previous() map[string]*workflows.Result
-	Seen(step, key string) bool
+	Previous func() map[string]*workflows.Result
+	Seen     func(step, key string) bool
 }
 
 // StagedCommand is an author's command, as people read it.
@@ -106,18 +105,13 @@ func (t stagedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (a *attempt) stageModel(action *workflows.Agent) (client model.Client, contextLength int, err error) {
-	name, err := modelName(action, &a.scope)
-	return a.settings.Stage.Model(label(a.key), name), 0, err
-}
-
-// modelName is the model as the step names it.
-func modelName(action *workflows.Agent, scope *workflows.Scope) (string, error) {
-	name, err := action.Model.Text(scope)
-	if err != nil || action.Provider == nil {
-		return name, err
+	name, err := action.Model.Text(&a.scope)
+	if err == nil && action.Provider != nil {
+		var provider string
+		provider, err = action.Provider.Text(&a.scope)
+		name += " at " + provider
 	}
-	provider, err := action.Provider.Text(scope)
-	return name + " at " + provider, err
+	return a.settings.Stage.Model(label(a.key), name), 0, err
 }
 
 // stageServers keeps MCP servers from being started.
@@ -134,21 +128,10 @@ func (a *attempt) stageTools(own []tools.Tool) []tools.Tool {
 	staged := slices.Clone(own)
 	for i, tool := range own {
 		staged[i].Run = func(_ context.Context, args json.RawMessage) (string, error) {
-			return a.settings.Stage.Call(label(a.key), tool, args)
+			return a.settings.Stage.Call(label(a.key), tool.Name, args)
 		}
 	}
 	return staged
-}
-
-// watchExists lets a stage answer exists(), and records what it found for a replay.
-func (x *execution) watchExists(scope *workflows.Scope) {
-	scope.Exists = func(path string, found bool) bool {
-		if x.settings.Stage != nil {
-			return x.settings.Stage.Exists(path, found)
-		}
-		x.witness("", Effect{Kind: EffectFile, Subject: path, Fate: lo.Ternary(found, FileUnchanged, FileMissing)})
-		return found
-	}
 }
 
 // loadPrevious returns each step's last record in a complete run.

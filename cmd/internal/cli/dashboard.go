@@ -42,7 +42,11 @@ func (a *app) dashboard(ctx context.Context, listen string) error {
 		return invalid("%w", err)
 	}
 	defer stop()
-	if running {
+	if elsewhere, err := a.gatewayUp(ctx); err != nil {
+		return err
+	} else if elsewhere && !running {
+		a.err.Line("The gateway is on another machine, so this command serves the dashboard. Ctrl-C stops it.")
+	} else if running {
 		a.err.Line("The gateway serves no dashboard (%s), so this command does. Ctrl-C stops it.", cmp.Or(gateway.ListenError, "gateway.listen is empty, or it is still starting"))
 	} else {
 		a.err.Line("No gateway is running, so this command serves history. Ctrl-C stops it.")

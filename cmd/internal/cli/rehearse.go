@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"regexp"
 	"time"
@@ -28,7 +29,8 @@ func (a *app) testCommand() *cobra.Command {
 		Use:   "test [PATH...]",
 		Short: "Run the *.test.yaml cases of workflows, with no network, model or key",
 		Long: `Run the *.test.yaml cases at or under each PATH: by default under the current folder or, if it
-has none, among the installed workflows. NAME.test.yaml tests NAME.yaml:
+has none, among the installed workflows. A workflow's file or installed name stands for its test.
+NAME.test.yaml tests NAME.yaml:
 
   cases:
     - name: reports a full disk
@@ -50,6 +52,15 @@ has none, among the installed workflows. NAME.test.yaml tests NAME.yaml:
 func (a *app) loadTests(paths []string) (files []*rehearsal.File, err error) {
 	if err := a.configure(); err != nil {
 		return nil, err
+	}
+	for i, path := range paths {
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			workflow, err := a.findWorkflow(path)
+			if err != nil {
+				return nil, err
+			}
+			paths[i] = workflow.Path
+		}
 	}
 	found, err := rehearsal.Find(lo.CoalesceSliceOrEmpty(paths, []string{"."})...)
 	if _, absent := os.Stat(a.config().WorkflowsDir()); err == nil && absent == nil && len(paths)+len(found) == 0 {
@@ -143,7 +154,7 @@ would differ. Nothing is run, sent or changed. Exit 0 if all is the same, else 1
 			if a.json {
 				err = cmp.Or(err, a.printJSON(replay))
 			} else if replay.Show(a.out); replay.Saved != "" {
-				a.out.Line("Saved what it does now as %s. Known secrets are masked; read it before you share it.", replay.Saved)
+				a.out.Line("Saved what it does now as %s. Known secrets and named credentials are masked; read it before you share it.", replay.Saved)
 			}
 			if err == nil && !replay.Same {
 				return exitCode(exitFailed)

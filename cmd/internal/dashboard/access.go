@@ -19,6 +19,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/time/rate"
 )
@@ -48,6 +49,9 @@ func Token(dir string) (string, error) {
 
 // createToken links a whole file into place, so that two processes that race agree on one token.
 func createToken(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil { // with PostgreSQL, nothing else may have made it
+		return err
+	}
 	draft, err := os.CreateTemp(filepath.Dir(path), ".token") // mode 0600
 	if err != nil {
 		return err
@@ -175,14 +179,22 @@ func (l *limits) take(w http.ResponseWriter, caller string, perSecond int) error
 	return refuse(http.StatusTooManyRequests, "too many requests; try again in a second")
 }
 
-// ownHostOnly keeps out a page whose own name was pointed at this machine.
-func (s *server) ownHostOnly(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+// screen keeps out other sites, pages whose own name was pointed at this machine, and addresses that no database could look up.
+func (s *server) screen(next http.Handler) http.Handler {
+	sites := http.NewCrossOriginProtection()
+	return s.asJSON(func(w http.ResponseWriter, r *http.Request) error {
 		if !isOwnHost(r, s.Settings().Hosts) {
-			http.Error(w, "This server does not answer to that host name. To use it, add it to gateway.hosts in config.yaml.", http.StatusForbidden)
-			return
+			return refuse(http.StatusForbidden, "this server does not answer to that host name; to use it, add it to gateway.hosts in config.yaml")
+		}
+		if sites.Check(r) != nil {
+			return refuse(http.StatusForbidden, "a page of another site cannot change anything here")
+		}
+		query, err := url.QueryUnescape(r.URL.RawQuery)
+		if address := r.URL.Path + query; err != nil || !utf8.ValidString(address) || strings.ContainsRune(address, 0) {
+			return refuse(http.StatusBadRequest, "the address must be percent-encoded UTF-8 text")
 		}
 		next.ServeHTTP(w, r)
+		return nil
 	})
 }
 

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -114,6 +115,8 @@ func (s *server) resume(ctx context.Context, run state.Run) error {
 		return s.goOn(ctx, run)
 	case run.Status.Open() || !run.Status.Resumable():
 		return refuse(http.StatusConflict, "run %s is %s, so there is nothing to resume", run.ID, run.Status)
+	case s.Store.Clustered() && cmp.Or(run.Queue, state.DefaultQueue) != state.DefaultQueue:
+		return refuse(http.StatusConflict, "run %s belongs to the queue %s: use `hermes runs resume %[1]s` on one of its workers", run.ID, run.Queue)
 	}
 	ended := s.execute(run, s.Runner.Resume)
 	for !run.Status.Open() {

@@ -3,13 +3,9 @@ package dashboard
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"io"
-	"maps"
 	"net/http"
-	"slices"
-	"strconv"
-	"strings"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -22,47 +18,24 @@ import (
 // endpoints are the routes that take the token. openapi.yaml describes them.
 func (s *server) endpoints() map[string]handler {
 	return map[string]handler{
-		"GET /api/v1/workflows":                s.listWorkflows,
+		"GET /api/v1/workflows":                listing(s.listWorkflows),
 		"GET /api/v1/workflows/{name}":         s.getWorkflow,
 		"POST /api/v1/workflows/{name}/runs":   s.postRun,
 		"POST /api/v1/workflows/{name}/pause":  s.postPause(true),
 		"POST /api/v1/workflows/{name}/resume": s.postPause(false),
-		"GET /api/v1/problems":                 s.listProblems,
-		"GET /api/v1/runs":                     s.listRuns,
+		"GET /api/v1/problems":                 listing(s.listProblems),
+		"GET /api/v1/runs":                     listing(s.listRuns, "workflow", "status", "trigger"),
 		"GET /api/v1/runs/{id}":                s.getRun,
-		"GET /api/v1/runs/{id}/rows":           s.listRows,
+		"GET /api/v1/runs/{id}/rows":           listing(s.listRows),
 		"POST /api/v1/runs/{id}/cancel":        s.postToRun(s.cancel),
 		"POST /api/v1/runs/{id}/resume":        s.postToRun(s.resume),
-		"GET /api/v1/approvals":                s.listApprovals,
+		"GET /api/v1/approvals":                listing(s.listApprovals),
 		"POST /api/v1/approvals/{id}/approve":  s.postAnswer(state.Approved),
 		"POST /api/v1/approvals/{id}/deny":     s.postAnswer(state.Denied),
-		"GET /api/v1/usage":                    s.listUsage,
+		"GET /api/v1/usage":                    listing(s.listUsage, "days"),
 		"GET /api/v1/openapi.yaml":             getDescription,
 		"GET /metrics":                         s.metrics,
 	}
-}
-
-func (s *server) asJSON(answer handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := answer(w, r); err != nil {
-			refused := s.classify(r, err)
-			_ = reply(w, refused.status, map[string]string{"error": refused.Error()}) // text always encodes
-		}
-	})
-}
-
-func reply(w http.ResponseWriter, status int, value any) error {
-	body, err := json.Marshal(value)
-	if err == nil {
-		send(w, status, "application/json", append(body, '\n'))
-	}
-	return err
-}
-
-func send(w http.ResponseWriter, status int, contentType string, body []byte) {
-	w.Header().Set("Content-Type", contentType)
-	w.WriteHeader(status)
-	_, _ = w.Write(body) // the caller has gone
 }
 
 func getDescription(w http.ResponseWriter, _ *http.Request) error {
@@ -74,7 +47,9 @@ func getDescription(w http.ResponseWriter, _ *http.Request) error {
 }
 
 func (s *server) health(w http.ResponseWriter, r *http.Request) error {
-	if _, err := s.Store.Runs(r.Context(), state.Filter{Limit: 1}); err != nil {
+	ctx, cancel := context.WithTimeout(r.Context(), 5*time.Second)
+	defer cancel()
+	if _, err := s.Store.Runs(ctx, state.Filter{Limit: 1}); err != nil {
 		return refuse(http.StatusServiceUnavailable, "the database does not answer")
 	}
 	return reply(w, http.StatusOK, map[string]string{"status": "ok"})
@@ -85,7 +60,7 @@ func (s *server) listWorkflows(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	chosen, err := pageOf(r, installed)
+	chosen, err := pageOf(r, installed, nameOf)
 	if err != nil {
 		return err
 	}
@@ -94,49 +69,6 @@ func (s *server) listWorkflows(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return reply(w, http.StatusOK, page[scheduler.Standing]{standings, chosen.Next})
-}
-
-func (s *server) standings(ctx context.Context, of []*workflows.Workflow, recent int) ([]scheduler.Standing, error) {
-	inspector, err := s.inspector(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return inspector.Standings(ctx, of, recent)
-}
-
-// workflowDetail is a workflow's shape, and what `hermes why` says of it.
-type workflowDetail struct {
-	scheduler.Explanation
-	Inputs []inputDetail `json:"inputs"`
-	Steps  []stepDetail  `json:"steps"`
-}
-
-type inputDetail struct {
-	Name        string `json:"name"`
-	Type        string `json:"type"`
-	Description string `json:"description"`
-	Default     any    `json:"default"`
-	Required    bool   `json:"required"`
-	Enum        []any  `json:"enum,omitempty"`
-}
-
-type stepDetail struct {
-	ID    string   `json:"id"`
-	Kind  string   `json:"kind"`
-	Needs []string `json:"needs"`
-}
-
-func (s *server) describe(ctx context.Context, workflow *workflows.Workflow) (detail workflowDetail, err error) {
-	inspector, err := s.inspector(ctx)
-	if err != nil {
-		return detail, err
-	}
-	detail.Inputs = lo.Map(workflow.Inputs, func(input workflows.Input, _ int) inputDetail { return inputDetail(input) })
-	detail.Steps = lo.Map(workflow.Steps, func(step *workflows.Step, _ int) stepDetail {
-		return stepDetail{step.ID, step.Action.Kind(), append([]string{}, step.Needs...)}
-	})
-	detail.Explanation, err = inspector.Why(ctx, workflow)
-	return detail, err
 }
 
 func (s *server) getWorkflow(w http.ResponseWriter, r *http.Request) error {
@@ -164,22 +96,12 @@ func (s *server) postPause(paused bool) handler {
 	}
 }
 
-// problem is an installed file that does not load.
-type problem struct {
-	File  string `json:"file"`
-	Error string `json:"error"`
-}
-
-func problemsOf(broken map[string]error) []problem {
-	return lo.Map(slices.Sorted(maps.Keys(broken)), func(path string, _ int) problem { return problem{path, broken[path].Error()} })
-}
-
 func (s *server) listProblems(w http.ResponseWriter, r *http.Request) error {
 	_, broken, err := s.installed()
 	if err != nil {
 		return err
 	}
-	return replyWithPage(w, r, problemsOf(broken))
+	return replyWithPage(w, r, problemsOf(broken), func(p problem) string { return p.File })
 }
 
 func (s *server) postRun(w http.ResponseWriter, r *http.Request) error {
@@ -208,13 +130,11 @@ func readInputs(from io.Reader) (map[string]any, error) {
 	}
 	request, isObject := workflows.ParseJSON(string(body)).(map[string]any) // it keeps long whole numbers exact
 	inputs, given := request["inputs"].(map[string]any)
-	if !isObject || len(request) != lo.Ternary(given, 1, 0) {
+	if others := lo.OmitByKeys(request, []string{"inputs"}); !isObject || len(others) > 0 || !given && request["inputs"] != nil {
 		return nil, refuse(http.StatusBadRequest, `the body must be empty, or JSON of the form {"inputs": {"NAME": VALUE}}`)
 	}
 	return inputs, nil
 }
-
-func unreadable(err error) error { return refuse(http.StatusBadRequest, "read the body: %w", err) }
 
 func (s *server) listRuns(w http.ResponseWriter, r *http.Request) error {
 	runs, err := s.history(r)
@@ -222,46 +142,6 @@ func (s *server) listRuns(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return reply(w, http.StatusOK, page[runner.Summary]{summaries(runs.Items), runs.Next})
-}
-
-func summaries(runs []state.Run) []runner.Summary {
-	return lo.Map(runs, func(run state.Run, _ int) runner.Summary { return runner.Summarize(run) })
-}
-
-// statuses lists every status of a run, the open ones first.
-func statuses() []state.Status {
-	return []state.Status{
-		state.Queued, state.Running, state.Waiting, state.Succeeded, state.Failed, state.Blocked,
-		state.Undelivered, state.Interrupted, state.Cancelled, state.Skipped, state.Missed,
-	}
-}
-
-// history returns the page of runs that a request's query asks for.
-func (s *server) history(r *http.Request) (page[state.Run], error) {
-	cursor, limit, err := paging(r)
-	if err != nil {
-		return page[state.Run]{}, err
-	}
-	query := r.URL.Query()
-	filter := state.Filter{Workflow: query.Get("workflow"), Kind: query.Get("trigger"), Before: int64(cursor), Limit: limit + 1}
-	for _, name := range strings.FieldsFunc(query.Get("status"), func(r rune) bool { return r == ',' }) {
-		if !slices.Contains(statuses(), state.Status(name)) {
-			return page[state.Run]{}, refuse(http.StatusBadRequest, "there is no status %q; there are %v", name, statuses())
-		}
-		filter.Statuses = append(filter.Statuses, state.Status(name))
-	}
-	runs, err := s.Store.Runs(r.Context(), filter)
-	return cut(runs, limit, func(last state.Run) string { return strconv.FormatInt(last.Seq, 10) }), err
-}
-
-// rows returns the page of a batch's rows that a request's query asks for.
-func (s *server) rows(r *http.Request, batch state.Run) (page[state.Run], error) {
-	cursor, limit, err := paging(r)
-	if err != nil {
-		return page[state.Run]{}, err
-	}
-	rows, err := s.Store.Rows(r.Context(), batch.ID, cursor, limit+1)
-	return cut(rows, limit, func(last state.Run) string { return strconv.Itoa(last.Row) }), err
 }
 
 func (s *server) listRows(w http.ResponseWriter, r *http.Request) error {
@@ -272,6 +152,8 @@ func (s *server) listRows(w http.ResponseWriter, r *http.Request) error {
 	batch, err := s.Store.Run(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return err
+	} else if !runner.IsBatch(batch) {
+		return refuse(http.StatusNotFound, "run %s is not a batch, so it has no rows", batch.ID)
 	}
 	rows, err := s.rows(r, batch)
 	if err != nil {
@@ -305,11 +187,11 @@ func (s *server) postToRun(act func(context.Context, state.Run) error) handler {
 }
 
 func (s *server) listApprovals(w http.ResponseWriter, r *http.Request) error {
-	pending, err := s.Store.Approvals(r.Context(), "")
+	pending, err := s.questions(r)
 	if err != nil {
 		return err
 	}
-	return replyWithPage(w, r, pending)
+	return reply(w, http.StatusOK, pending)
 }
 
 func (s *server) postAnswer(answer state.Progress) handler {
@@ -331,5 +213,5 @@ func (s *server) listUsage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return replyWithPage(w, r, spent)
+	return replyWithPage(w, r, spent, func(day state.DailyUsage) string { return day.Workflow + "\x00" + day.Day })
 }

@@ -65,6 +65,7 @@ func TestPayloads(t *testing.T) {
 		{form, `{"a":1}`, `{"a":1}`},
 		{form, `payload=%7B%22a%22%3A1%7D`, `{"a":1}`},
 		{form, `a=1&b=x+y`, `{"a":"1","b":"x y"}`},
+		{form, `disk is full`, `"disk is full"`},
 		{"text/plain", "disk \"full\"", `"disk \"full\""`},
 		{"application/json", " ", ""},
 	} {
@@ -74,6 +75,9 @@ func TestPayloads(t *testing.T) {
 	}
 	if _, err := payloadOf("application/json; charset=utf-8", []byte(`{"a":`)); err == nil {
 		t.Error("half a JSON text was accepted")
+	}
+	if _, err := payloadOf("", []byte(strings.Repeat("[", 10_000)+strings.Repeat("]", 10_000))); err == nil {
+		t.Error("JSON that the journal could not read back was accepted")
 	}
 }
 

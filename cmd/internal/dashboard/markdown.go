@@ -4,30 +4,34 @@ import (
 	"bytes"
 	"html"
 	"html/template"
+	"io"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/samber/lo"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/renderer"
-	mdhtml "github.com/yuin/goldmark/renderer/html"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/renderer"
+	mdhtml "github.com/yuin/goldmark/v2/renderer/html"
+	"github.com/yuin/goldmark/v2/util"
 )
 
 // markdownParser knows no HTML, which therefore stays text, and no link definitions, which would swallow a
 // line such as "[ERROR]: timeout".
 var markdownParser = sync.OnceValue(func() parser.Parser {
-	only := func(all []util.PrioritizedValue) []util.PrioritizedValue {
-		return slices.DeleteFunc(all, func(p util.PrioritizedValue) bool {
-			return p.Value == parser.NewHTMLBlockParser() || p.Value == parser.NewRawHTMLParser()
-		})
-	}
-	return parser.NewParser(parser.WithBlockParsers(only(parser.DefaultBlockParsers())...), parser.WithInlineParsers(only(parser.DefaultInlineParsers())...))
+	return parser.New(parser.WithDefaultParsers(false),
+		parser.WithBlockParsers(prioritized(
+			parser.NewSetextHeadingParser(), parser.NewThematicBreakParser(), parser.NewListParser(),
+			parser.NewListItemParser(), parser.NewCodeBlockParser(), parser.NewATXHeadingParser(),
+			parser.NewFencedCodeBlockParser(), parser.NewBlockquoteParser(), parser.NewParagraphParser())...),
+		parser.WithInlineParsers(prioritized(
+			parser.NewCodeSpanParser(), parser.NewLinkParser(), parser.NewAutoLinkParser(), parser.NewEmphasisParser())...))
 })
+
+func prioritized[P any](parsers ...P) []util.PrioritizedValue[P] {
+	return lo.Map(parsers, util.Prioritized[P])
+}
 
 // markdown renders text from a model or a page. Nothing in the result runs, or is fetched without a click.
 func markdown(source string) (template.HTML, error) {
@@ -37,51 +41,56 @@ func markdown(source string) (template.HTML, error) {
 }
 
 func renderMarkdown(out *bytes.Buffer, source []byte) error {
-	safe := renderer.NewRenderer(renderer.WithNodeRenderers(util.Prioritized(mdhtml.NewRenderer(mdhtml.WithHardWraps()), 1000), util.Prioritized(overrides{}, 1)))
-	return safe.Render(out, source, markdownParser().Parse(text.NewReader(source)))
+	safe := mdhtml.New(mdhtml.WithHardWraps(), mdhtml.WithExtensions(overrides{}))
+	return safe.Render(out, source, markdownParser().Parse(source))
 }
 
+// overrides is an extension because only those come after the library's own renderers.
 type overrides struct{}
 
-func (overrides) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
-	r.Register(ast.KindLink, renderLink)
-	r.Register(ast.KindImage, renderLink)
-	r.Register(ast.KindAutoLink, renderLink)
-	r.Register(ast.KindParagraph, renderParagraph)
+func (overrides) RendererOptions(*mdhtml.Config) []mdhtml.Option {
+	link := mdhtml.NodeRendererFunc(renderLink)
+	return []mdhtml.Option{
+		mdhtml.WithNodeRenderers(map[ast.NodeKind]mdhtml.NodeRenderer{ast.KindLink: link, ast.KindImage: link, ast.KindAutoLink: link}),
+		mdhtml.WithNodeRenderer(ast.KindParagraph, mdhtml.NodeRendererFunc(renderParagraph)),
+	}
 }
 
 // renderLink shows an image as a link too. Only addresses on the web can be clicked.
-func renderLink(w util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
-	var target, label []byte
+func renderLink(w io.Writer, source []byte, node ast.Node, entering bool, _ renderer.Context) (ast.WalkStatus, error) {
+	var target, label string
 	switch link := node.(type) {
 	case *ast.Link:
-		target = link.Destination
+		target = link.Destination.Value(source)
 	case *ast.Image:
-		target, label = link.Destination, []byte("image: ")
+		target, label = link.Destination.Value(source), "image: "
 	case *ast.AutoLink:
-		target, label = link.URL(source), link.Label(source)
+		target, label = link.Destination.Value(source), link.Label.Value(source)
 	}
 	start, end := "", ""
-	if address, err := url.Parse(string(util.URLEscape(target, true))); err == nil && (address.Scheme == "http" || address.Scheme == "https") {
+	if address, err := url.Parse(target); err == nil && (address.Scheme == "http" || address.Scheme == "https") {
 		start, end = `<a href="`+html.EscapeString(address.String())+`" rel="noreferrer nofollow">`, "</a>"
 	}
-	_, err := w.WriteString(lo.Ternary(entering, start+html.EscapeString(string(label)), end))
+	_, err := io.WriteString(w, lo.Ternary(entering, start+html.EscapeString(label), end))
 	return ast.WalkContinue, err
 }
 
 // renderParagraph also knows pipe tables. The extension that does would slow the start of every command.
-func renderParagraph(w util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
-	line := func(i int) string { at := node.Lines().At(i); return strings.TrimSpace(string(at.Value(source))) }
-	isTable := node.Lines().Len() > 1 && strings.Contains(line(1), "|") && strings.Contains(line(1), "-") && strings.Trim(line(1), "|-: ") == ""
+func renderParagraph(w io.Writer, source []byte, node ast.Node, entering bool, _ renderer.Context) (ast.WalkStatus, error) {
+	lines := node.(*ast.Paragraph).Source()
+	line := func(i int) string { return strings.TrimSpace(lines[i].Str(source)) }
+	isTable := len(lines) > 1 && strings.Contains(line(1), "|") && strings.Contains(line(1), "-") && strings.Trim(line(1), "|-: ") == ""
 	var out bytes.Buffer
 	switch {
+	case !isTable && mdhtml.IsInTightBlock(node):
+		out.WriteString(lo.Ternary(entering, "", "\n"))
 	case !isTable && entering:
 		out.WriteString("<p>")
 	case !isTable:
 		out.WriteString("</p>\n")
 	case entering:
 		out.WriteString("<table>")
-		for i := range node.Lines().Len() {
+		for i := range lines {
 			if i != 1 {
 				renderRow(&out, line(i), i == 0)
 			}

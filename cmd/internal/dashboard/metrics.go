@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/samber/lo"
@@ -20,6 +21,8 @@ import (
 // millisecond to the start of every command.
 type exposition map[string]*strings.Builder
 
+var labelEscaper = sync.OnceValue(func() *strings.Replacer { return strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`) })
+
 // add records a sample. A name that ends in _total is a counter. Labels are names and values in turn.
 func (e exposition) add(name, help string, value float64, labels ...string) {
 	name = "hermes_" + name
@@ -29,8 +32,7 @@ func (e exposition) add(name, help string, value float64, labels ...string) {
 	}
 	var pairs []string
 	for pair := range slices.Chunk(labels, 2) {
-		escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(strings.ToValidUTF8(pair[1], "?"))
-		pairs = append(pairs, pair[0]+`="`+escaped+`"`)
+		pairs = append(pairs, pair[0]+`="`+labelEscaper().Replace(strings.ToValidUTF8(pair[1], "?"))+`"`)
 	}
 	fmt.Fprintln(e[name], name+lo.Ternary(pairs == nil, "", "{"+strings.Join(pairs, ",")+"}"), strconv.FormatFloat(value, 'f', -1, 64))
 }
@@ -117,24 +119,18 @@ func (s *server) measureWorkflow(ctx context.Context, e exposition, standing sch
 	if standing.Next != nil {
 		add("next_run_timestamp_seconds", "When the clock next fires it.", float64(standing.Next.Unix()))
 	}
-	successes, err := s.Store.Runs(ctx, state.Filter{Workflow: standing.Name, Statuses: []state.Status{state.Succeeded}, Limit: 1})
-	if err != nil {
-		return err
-	}
-	for _, run := range successes {
-		add("last_success_timestamp_seconds", "When its latest successful run ended.", float64(run.Finished.Unix()))
-	}
-	latest, err := s.Store.Runs(ctx, state.Filter{Workflow: standing.Name, Statuses: verdicts(), Limit: 1})
-	for _, run := range latest {
+	run, found, err := s.latest(ctx, standing.Name, verdicts()...)
+	if found {
 		add("last_run_success", "1 if the latest run that reached an outcome succeeded.", oneIf(run.Status == state.Succeeded))
 		add("last_run_duration_seconds", "Time that run spent executing.", run.Elapsed.Seconds())
 	}
+	if found && run.Status != state.Succeeded {
+		run, found, err = s.latest(ctx, standing.Name, state.Succeeded)
+	}
+	if found {
+		add("last_success_timestamp_seconds", "When its latest successful run ended.", float64(run.Finished.Unix()))
+	}
 	return err
-}
-
-// verdicts are the statuses that say whether a workflow works.
-func verdicts() []state.Status {
-	return []state.Status{state.Succeeded, state.Failed, state.Blocked, state.Undelivered, state.Interrupted}
 }
 
 func (s *server) measureSpending(ctx context.Context, e exposition) error {
@@ -148,13 +144,4 @@ func (s *server) measureSpending(ctx context.Context, e exposition) error {
 		}
 	}
 	return err
-}
-
-// totals sums days by workflow.
-func totals(days []state.DailyUsage) map[string]state.Usage {
-	sums := map[string]state.Usage{}
-	for _, day := range days {
-		sums[day.Workflow] = sums[day.Workflow].Plus(day.Usage)
-	}
-	return sums
 }

@@ -12,7 +12,7 @@ paths:
   /api/v1/workflows:
     get:
       operationId: listWorkflows
-      summary: The installed workflows, each with its last ten runs
+      summary: The installed workflows by name, each with its last ten runs
       parameters: [{$ref: "#/components/parameters/cursor"}, {$ref: "#/components/parameters/limit"}]
       responses:
         "200":
@@ -35,7 +35,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {type: object, additionalProperties: false, properties: {inputs: {type: object}}}
+            schema: {type: object, additionalProperties: false, properties: {inputs: {type: [object, "null"]}}}
       responses:
         "202": {$ref: "#/components/responses/Summary", description: "The run was stored; `Location` names it"}
         "200": {$ref: "#/components/responses/Summary", description: The run that this key started before}
@@ -206,8 +206,9 @@ components:
   responses:
     Error:
       description: >-
-        400 for a malformed request, 401 without proof, 404 for an unknown name or id, 409 if the run or approval is past that,
-        413 for too large a body, 422 for inputs or settings that cannot work, 429 for too many requests, 503 without a gateway
+        400 for a malformed request or an unknown parameter, 401 without proof, 403 for another site or host name, 404 for an unknown name or id,
+        409 if the run or approval is past that, 413 for too large a body, 415 for a compressed one, 422 for a workflow, inputs or settings that cannot work,
+        429 for too many requests, 503 without a gateway
       content: {application/json: {schema: {type: object, required: [error], properties: {error: {type: string}}}}}
     Workflow:
       description: The workflow

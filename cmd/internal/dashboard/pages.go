@@ -35,16 +35,6 @@ const (
 	calm  = 5
 )
 
-// nextPage returns the address of the page after this one, or "".
-func nextPage(r *http.Request, cursor string) string {
-	if cursor == "" {
-		return ""
-	}
-	query := r.URL.Query()
-	query.Set("cursor", cursor)
-	return "?" + query.Encode()
-}
-
 func (s *server) historyPage(w http.ResponseWriter, r *http.Request) error {
 	runs, err := s.history(r)
 	if err != nil {
@@ -61,11 +51,11 @@ func (s *server) historyPage(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) approvalsPage(w http.ResponseWriter, r *http.Request) error {
-	pending, err := s.Store.Approvals(r.Context(), "")
+	pending, err := s.questions(r)
 	if err != nil {
 		return err
 	}
-	return s.show(w, r, view{Template: "approvals.html", Title: "Approvals", Section: "approvals", Refresh: calm, Data: pending})
+	return s.show(w, r, view{Template: "approvals.html", Title: "Approvals", Section: "approvals", Refresh: calm, Data: page[state.Approval]{pending.Items, nextPage(r, pending.Next)}})
 }
 
 func (s *server) submitPause(paused bool) handler {

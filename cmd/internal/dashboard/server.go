@@ -6,7 +6,6 @@ import (
 	"context"
 	"embed"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -106,84 +105,10 @@ func (s *server) handler() http.Handler {
 	})
 
 	all := http.NewServeMux()
-	all.Handle("/", s.ownHostOnly(http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(local, maxRequest))))
+	all.Handle("/", s.screen(http.MaxBytesHandler(local, maxRequest)))
+	all.Handle("/hooks/", s.asJSON(func(http.ResponseWriter, *http.Request) error {
+		return refuse(http.StatusNotFound, "a webhook is a POST to /hooks/NAME, with nothing after the name")
+	}))
 	all.Handle(webhookPattern, http.MaxBytesHandler(s.asJSON(s.webhook), maxWebhook))
 	return hardened(all)
-}
-
-// handler answers a request, or returns the error to answer with.
-type handler func(http.ResponseWriter, *http.Request) error
-
-// refusal is an error with its HTTP status.
-type refusal struct {
-	status int
-	error
-}
-
-func refuse(status int, format string, args ...any) error {
-	return refusal{status, fmt.Errorf(format, args...)}
-}
-
-// classify gives an error its status. One that nobody expected goes to the log, not to the caller.
-func (s *server) classify(r *http.Request, err error) refusal {
-	if tooLarge, is := errors.AsType[*http.MaxBytesError](err); is {
-		return refusal{http.StatusRequestEntityTooLarge, fmt.Errorf("the body is over %d MiB", tooLarge.Limit>>20)}
-	}
-	if refused, is := errors.AsType[refusal](err); is {
-		return refused
-	}
-	if errors.Is(err, state.ErrNotFound) {
-		return refusal{http.StatusNotFound, err}
-	}
-	if _, is := errors.AsType[*runner.InvalidError](err); is {
-		return refusal{http.StatusUnprocessableEntity, err}
-	}
-	if !errors.Is(err, context.Canceled) {
-		s.Log.Error("a request failed", "route", r.Pattern, "reason", err)
-	}
-	return refusal{http.StatusInternalServerError, errors.New("the request failed; `hermes logs --level ERROR` says why")}
-}
-
-func (r refusal) Unwrap() error { return r.error }
-
-func (s *server) gatewayUp(ctx context.Context) (bool, error) {
-	if s.Gateway != nil {
-		return true, nil
-	}
-	return s.GatewayUp(ctx)
-}
-
-func (s *server) inspector(ctx context.Context) (scheduler.Inspector, error) {
-	up, err := s.gatewayUp(ctx)
-	return scheduler.Inspector{Store: s.Store, Runner: s.Runner, GatewayUp: up, Now: time.Now()}, err
-}
-
-// installed returns the installed workflows, and the files that do not load by path.
-func (s *server) installed() ([]*workflows.Workflow, map[string]error, error) {
-	if s.Gateway == nil {
-		return workflows.LoadInstalled(s.Settings().Workflows)
-	}
-	loaded, broken := s.Gateway.Workflows()
-	return loaded, broken, nil
-}
-
-// workflow returns the installed workflow that a request's path names.
-func (s *server) workflow(r *http.Request) (*workflows.Workflow, error) {
-	installed, _, err := s.installed()
-	if err != nil {
-		return nil, err
-	}
-	for _, workflow := range installed {
-		if workflow.Name == r.PathValue("name") {
-			return workflow, nil
-		}
-	}
-	return nil, fmt.Errorf("workflow %q: %w; `hermes cron list` shows those that are installed", r.PathValue("name"), state.ErrNotFound)
-}
-
-// midnight returns the start of the calendar day so many days ago.
-func (s *server) midnight(daysAgo int) time.Time {
-	zone := s.Settings().Workflows.Zone
-	year, month, day := time.Now().In(zone).Date()
-	return time.Date(year, month, day-daysAgo, 0, 0, 0, 0, zone)
 }

@@ -10,9 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"mime"
 	"net/http"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -55,6 +53,9 @@ func (s *server) webhook(w http.ResponseWriter, r *http.Request) error {
 	}
 	if err := s.limits.take(w, "webhook "+proved.workflow.Name, trustedRate); err != nil {
 		return err
+	}
+	if packing := r.Header.Get("Content-Encoding"); slices.Contains([]string{"gzip", "deflate", "br", "zstd"}, strings.ToLower(packing)) {
+		return refuse(http.StatusUnsupportedMediaType, "send the body as it is, not packed with %s", packing)
 	}
 	payload, err := payloadOf(r.Header.Get("Content-Type"), body)
 	if err != nil {
@@ -128,42 +129,6 @@ func (s *server) receive(r *http.Request, hooks []hook) (*hook, []byte, error) {
 		}
 	}
 	return nil, nil, nil
-}
-
-// payloadOf returns a body as `trigger.json`: JSON as it is, a form as its fields, and other text as a string.
-func payloadOf(contentType string, body []byte) (json.RawMessage, error) {
-	text := strings.ToValidUTF8(string(body), "\uFFFD")
-	if strings.TrimSpace(text) == "" {
-		return nil, nil
-	} else if json.Valid([]byte(text)) { // whatever it is called: `curl -d` calls everything a form
-		return json.RawMessage(text), nil
-	}
-	kind, _, _ := mime.ParseMediaType(contentType) // without one it is text
-	if strings.HasSuffix(kind, "json") {
-		return nil, refuse(http.StatusBadRequest, "the body is not the JSON that its Content-Type announces")
-	}
-	form, err := url.ParseQuery(text)
-	switch {
-	case kind != "application/x-www-form-urlencoded" || err != nil:
-		return json.Marshal(text)
-	case json.Valid([]byte(form.Get("payload"))): // as GitHub and Slack send it
-		return payloadOf("", []byte(form.Get("payload")))
-	}
-	return json.Marshal(lo.MapValues(form, func(values []string, _ string) string { return values[0] }))
-}
-
-// keptHeaders returns a delivery's headers, less those that prove who sent it.
-func keptHeaders(header http.Header, secret string) map[string]string {
-	kept := map[string]string{}
-	for name, values := range header {
-		value, lower := strings.Join(values, ", "), strings.ToLower(name)
-		proves := slices.ContainsFunc([]string{"authorization", "signature", "cookie", "token", "secret", "api-key", "jwt"},
-			func(word string) bool { return strings.Contains(lower, word) })
-		if !proves && value != secret {
-			kept[name] = value
-		}
-	}
-	return kept
 }
 
 // record stores a delivery as a queued run, or as a skipped one if it is not to run.

@@ -4,10 +4,7 @@ package rehearsal
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -17,20 +14,10 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/hermes/hermes/internal/textfile"
 	"github.com/hermes/hermes/runner"
 	"github.com/hermes/hermes/state"
 	"github.com/hermes/hermes/workflows"
 )
-
-// Suffix ends the name of a test file.
-const Suffix = ".test.yaml"
-
-// File is a loaded test file.
-type File struct {
-	Path  string
-	Cases []*Case
-}
 
 // Case is one or more runs of a workflow over one throw-away state.
 type Case struct {
@@ -53,90 +40,6 @@ type scene struct {
 	previous     map[string]*workflows.Result
 	seen         map[string][]string
 	expect       expectation
-}
-
-// Find returns the test files at or under the paths, sorted. Hidden folders are passed over.
-func Find(paths ...string) (found []string, err error) {
-	for _, root := range paths {
-		if info, err := os.Stat(root); err != nil {
-			return nil, err
-		} else if !info.IsDir() {
-			// A workflow's own file stands for its test.
-			found = append(found, lo.Ternary(isTest(root), root, strings.TrimSuffix(root, filepath.Ext(root))+Suffix))
-			continue
-		}
-		err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-			switch {
-			case path != "." && (errors.Is(err, fs.ErrPermission) || entry.IsDir() && (entry.Name()[0] == '.' || entry.Name() == "node_modules")):
-				return fs.SkipDir
-			case err == nil && !entry.IsDir() && isTest(path):
-				found = append(found, filepath.Join(root, path))
-			}
-			return err
-		})
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", root, err)
-		}
-	}
-	slices.Sort(found)
-	return slices.Compact(found), nil
-}
-
-func isTest(path string) bool {
-	return strings.HasSuffix(path, Suffix) || strings.HasSuffix(path, ".test.yml")
-}
-
-// Load reads a test file and its workflow. A bad file's error is [workflows.Problems].
-func Load(path string, opts workflows.Options) (*File, error) {
-	text, err := textfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	return parseFile(path, text, opts)
-}
-
-func parseFile(path, text string, opts workflows.Options) (*File, error) {
-	root := parse(path, text)
-	if err := root.err(); err != nil {
-		return nil, err
-	}
-	fields := root.mapping("workflow", "cases")
-	if cases, _ := fields["cases"].value.([]any); len(cases) == 0 {
-		root.complain("a test file needs a list of `cases`", "start with `cases:`, and under it `- name: it works`")
-		return nil, root.err()
-	}
-	workflow, err := workflows.Load(workflowPath(path, fields["workflow"]), opts)
-	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
-		lo.Ternary(fields["workflow"].present(), fields["workflow"], root).complain("its workflow: "+err.Error(), "name the file with `workflow: PATH`, relative to this one")
-		return nil, root.err()
-	} else if err != nil {
-		return nil, err
-	}
-	file := &File{Path: path}
-	for i, item := range fields["cases"].list() {
-		c := decodeCase(item, workflow, opts)
-		c.Name = cmp.Or(c.Name, fmt.Sprint("case ", i+1))
-		if slices.ContainsFunc(file.Cases, func(other *Case) bool { return other.Name == c.Name }) {
-			item.complain(fmt.Sprintf("an earlier case is also named %q", c.Name), "")
-		}
-		file.Cases = append(file.Cases, c)
-	}
-	return file, root.err()
-}
-
-func workflowPath(test string, named node) string {
-	if path := named.text(); filepath.IsAbs(path) {
-		return path
-	} else if path != "" {
-		return filepath.Join(filepath.Dir(test), path)
-	}
-	stem := strings.TrimSuffix(strings.TrimSuffix(test, filepath.Ext(test)), ".test")
-	for _, extension := range []string{".yaml", ".yml", ".md"} {
-		if _, err := os.Stat(stem + extension); err == nil {
-			return stem + extension
-		}
-	}
-	return stem + ".yaml"
 }
 
 var sceneKeys = []string{"trigger", "inputs", "secrets", "env", "attended", "real", "previous", "seen", "files", "given", "answers", "expect"}
@@ -176,8 +79,8 @@ func (d decoder) step(label string, at node) *workflows.Step {
 func decodeCase(n node, workflow *workflows.Workflow, opts workflows.Options) *Case {
 	d := decoder{workflow, opts, stepsOf(workflow, "")}
 	fields := n.mapping(append([]string{"name", "runs"}, sceneKeys...)...)
-	c := &Case{Name: fields["name"].text(), line: n.at.Line, workflow: workflow}
-	shared := d.scene(fields, scene{request: d.trigger(node{}), expect: expectation{line: n.at.Line}})
+	c := &Case{Name: fields["name"].text(), line: n.line(), workflow: workflow}
+	shared := d.scene(fields, scene{request: d.trigger(node{}), expect: expectation{line: n.line()}})
 	if !fields["runs"].present() {
 		c.runs = []*scene{shared}
 		return c
@@ -186,7 +89,7 @@ func decodeCase(n node, workflow *workflows.Workflow, opts workflows.Options) *C
 		fields["expect"].complain("a case with `runs` has no `expect` of its own", "move it into one of the runs")
 	}
 	for _, run := range fields["runs"].list() {
-		shared.expect.line = run.at.Line
+		shared.expect.line = run.line()
 		c.runs = append(c.runs, d.scene(run.mapping(sceneKeys...), *shared))
 	}
 	if len(c.runs) == 0 {
@@ -203,11 +106,16 @@ func (d decoder) scene(fields map[string]node, s scene) *scene {
 	}
 	declared := lo.Map(d.workflow.Inputs, func(input workflows.Input, _ int) string { return input.Name })
 	for name, value := range fields["inputs"].mapping() {
-		if inputs[name] = value.value; !slices.Contains(declared, name) {
-			value.complain(fmt.Sprintf("the workflow has no input %q", name), lo.Ternary(len(declared) > 0, choose(name, declared), ""))
+		if inputs[name] = value.spelt(); !slices.Contains(declared, name) {
+			value.complain(fmt.Sprintf("the workflow has no input %q", name), choose(name, declared))
 		}
 	}
 	s.request.Inputs = inputs
+	for name, value := range fields["secrets"].mapping() {
+		if used := d.workflow.Secrets(); !slices.Contains(used, name) {
+			value.complain(fmt.Sprintf("the workflow uses no secret %q", name), choose(name, used))
+		}
+	}
 	s.secrets, s.env = lo.Assign(s.secrets, fields["secrets"].texts()), lo.Assign(s.env, fields["env"].texts())
 	if fields["attended"].present() {
 		s.attended = fields["attended"].boolean()
@@ -217,8 +125,10 @@ func (d decoder) scene(fields map[string]node, s scene) *scene {
 	}
 	s.previous = lo.Assign(s.previous, lo.MapValues(fields["previous"].mapping(), d.previous))
 	s.seen = lo.Assign(s.seen, lo.MapValues(fields["seen"].mapping(), func(keys node, label string) []string {
-		d.step(label, keys)
-		return lo.Map(keys.list(), func(key node, _ int) string { return workflows.Text(key.value) })
+		if step := d.step(label, keys); step != nil && step.Action.Kind() != "unseen" {
+			keys.complain(label+" is not an unseen step", "")
+		}
+		return lo.Map(keys.list(), func(key node, _ int) string { return workflows.Text(key.spelt()) })
 	}))
 	s.given = lo.Assign(s.given, lo.MapValues(fields["given"].mapping(), d.given))
 	s.answers = lo.Assign(s.answers, lo.MapValues(fields["answers"].mapping(), d.answers))

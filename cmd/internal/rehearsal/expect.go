@@ -56,7 +56,9 @@ func (d decoder) expectation(n node, line int) expectation {
 		e.run["status"] = matcher{line: line, equals: new(string(state.Succeeded))}
 	}
 	e.steps = lo.MapValues(fields["steps"].mapping(), func(n node, label string) checks {
-		d.step(label, n)
+		if d.step(label, n); n.isMapping() && len(n.value.(object)) == 0 {
+			n.complain("this checks nothing", "give a status, or some of the step's fields")
+		}
 		return shortChecks(n, "status", "text", "json", "error", "silent", "exit_code", "code", saidCommand, saidRequest, saidPrompt)
 	})
 	list := func(n node, keys ...string) *listCheck {
@@ -65,7 +67,7 @@ func (d decoder) expectation(n node, line int) expectation {
 		} else if n.value == nil {
 			n.complain("expected a list here", "write [] to expect none")
 		}
-		return &listCheck{n.at.Line, lo.Map(n.list(), func(item node, _ int) checks { return shortChecks(item, keys...) })}
+		return &listCheck{n.line(), lo.Map(n.list(), func(item node, _ int) checks { return shortChecks(item, keys...) })}
 	}
 	e.messages, e.denials = list(fields["messages"], "text", "to", "title", "step"), list(fields["denials"], "rule", "step", "command")
 	return e
@@ -91,7 +93,7 @@ var matcherKeys = []string{"contains", "lacks", "matches"}
 
 func decodeChecks(fields map[string]node) checks {
 	return lo.MapValues(fields, func(n node, name string) matcher {
-		m := matcher{line: n.at.Line}
+		m := matcher{line: n.line()}
 		switch {
 		case name == "json":
 			m.equals = new(indented(workflows.ParseJSON(n.json())))
@@ -172,7 +174,9 @@ type facts map[string]string
 
 func (c checks) against(got facts, what string, names runNames) (failures []Failure) {
 	for _, name := range sortedKeys(c) {
-		if fault, detail := c[name].mismatch(got[name], names); fault != "" {
+		if text, found := got[name]; !found {
+			failures = append(failures, Failure{c[name].line, what + "there is no " + name + " to check", "the step did not get that far, or is of another kind; an item is named as in fetch[0]"})
+		} else if fault, detail := c[name].mismatch(text, names); fault != "" {
 			if name == "status" {
 				detail = got["error"]
 			}
@@ -227,26 +231,33 @@ func (p performance) check() (failures []Failure) {
 	failures = e.run.against(facts{"status": string(p.Status), "error": p.Error}, "the run's ", p.names)
 	steps := lo.KeyBy(flatten(p.Steps, ""), func(step runner.StepReport) string { return step.ID })
 	for _, label := range sortedKeys(e.steps) {
-		got := facts{"status": string(state.Skipped), "json": "null", "silent": "false"} // it was never reached
-		if step, found := steps[label]; found {
-			got = facts{
-				"status": string(step.Status), "text": step.Text, "json": indented(step.JSON), "error": step.Error,
-				"silent": fmt.Sprint(step.Silent), "exit_code": fmt.Sprint(step.ExitCode), "code": fmt.Sprint(step.Code),
-			}
-			for _, how := range []string{saidCommand, saidRequest, saidPrompt} {
-				got[how] = lo.LastOrEmpty(p.said[speech{label, how}])
-			}
-			if step.Kind == "run" {
-				got[saidCommand] = cmp.Or(got[saidCommand], step.Subject) // it was denied, or real
-			}
-		}
-		failures = append(failures, e.steps[label].against(got, "step "+label+": ", p.names)...)
+		failures = append(failures, e.steps[label].against(p.factsOf(steps[label]), "step "+label+": ", p.names)...)
 	}
 	messages := lo.Map(stepMessages(p.Report), func(m runner.MessageReport, _ int) facts {
 		return facts{"step": m.Step, "to": m.To, "title": m.Title, "text": m.Text}
 	})
 	denials := lo.Map(p.Denials, func(d runner.Denial, _ int) facts { return facts{"step": d.Step, "rule": d.Rule, "command": d.Subject} })
 	return slices.Concat(failures, e.messages.against(messages, "message", p.names), e.denials.against(denials, "denial", p.names))
+}
+
+// factsOf leaves out what a step never had, so that no check of it passes by default.
+func (p performance) factsOf(step runner.StepReport) facts {
+	if step.ID == "" { // it was never reached
+		return facts{"status": string(state.Skipped)}
+	}
+	got := facts{
+		"status": string(step.Status), "text": step.Text, "json": indented(step.JSON), "error": step.Error,
+		"silent": fmt.Sprint(step.Silent), "exit_code": fmt.Sprint(step.ExitCode), "code": fmt.Sprint(step.Code),
+	}
+	if step.Kind == "run" && step.Subject != "" && len(step.Steps) == 0 { // it may have been denied, or real
+		got[saidCommand] = step.Subject
+	}
+	for _, how := range []string{saidCommand, saidRequest, saidPrompt} {
+		if said, found := lo.Last(p.said[speech{step.ID, how}]); found {
+			got[how] = said
+		}
+	}
+	return got
 }
 
 func (s *stage) sortedGaps() []gap {

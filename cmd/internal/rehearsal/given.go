@@ -2,7 +2,6 @@ package rehearsal
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -50,7 +49,7 @@ type cannedCall struct {
 func newSupply(n node, what string, one func(node) *canned) *supply {
 	return &supply{what: what, repeats: !n.isList(), items: lo.Map(n.list(), func(item node, _ int) *canned {
 		c := one(item)
-		c.line = item.at.Line
+		c.line = item.line()
 		return c
 	})}
 }
@@ -89,16 +88,6 @@ func (d decoder) given(n node, key string) *supply {
 	return &supply{}
 }
 
-func (n node) json() string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(n.value); err != nil {
-		n.complain("this cannot be written as JSON: "+err.Error(), "")
-	}
-	return strings.TrimSpace(text.String())
-}
-
 // result reads a text, or a mapping with some of keys.
 func result(n node, keys ...string) workflows.Result {
 	if !n.isMapping() {
@@ -130,12 +119,17 @@ func (d decoder) previous(n node, label string) *workflows.Result {
 
 // turn reads a turn of a model's script, in which each call may also carry its result.
 func turn(n node) *canned {
-	c, value := &canned{}, n.value
+	c, value := &canned{}, n.spelt()
 	if n.isMapping() {
 		fields := n.mapping()
 		c.Error, c.cutOff, c.refusal = fields["model_error"].text(), fields["cut_off"].boolean(), fields["refusal"].text()
 		script, own := call(n)
-		script = lo.OmitByKeys(script, []string{"model_error", "cut_off", "refusal"})
+		script = lo.OmitByKeys(script, []string{"model_error", "cut_off", "refusal", "json"})
+		if fields["json"].present() {
+			script["text"] = fields["json"].json()
+		} else if fields["text"].present() {
+			script["text"] = fields["text"].spelt()
+		}
 		if calls := fields["calls"]; calls.isList() {
 			script["calls"] = lo.Map(calls.list(), func(item node, _ int) any {
 				script, one := call(item)
@@ -157,7 +151,7 @@ func turn(n node) *canned {
 func call(n node) (script object, c cannedCall) {
 	fields := n.mapping()
 	if fields["result"].present() || fields["error"].present() || fields["denied"].present() {
-		c.result = &canned{line: n.at.Line, Result: workflows.Result{Text: workflows.Text(fields["result"].value), Error: fields["error"].text()}}
+		c.result = &canned{line: n.line(), Result: workflows.Result{Text: workflows.Text(fields["result"].spelt()), Error: fields["error"].text()}}
 	}
 	if fields["denied"].present() {
 		denied := fields["denied"].mapping("command", "rule", "reason")
@@ -172,7 +166,7 @@ func (d decoder) answers(n node, label string) *supply {
 	d.step(label, n)
 	return newSupply(n, "answer for "+label, func(item node) *canned {
 		word, by, _ := strings.Cut(item.text(), " by ")
-		item.value = word
+		item.value, item.tree = word, nil
 		return &canned{word: item.oneOf("answer", string(state.Approved), string(state.Denied), string(state.Expired)), by: by}
 	})
 }

@@ -2,19 +2,18 @@ package rehearsal
 
 import (
 	"cmp"
-	"errors"
+	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
+	"github.com/samber/lo"
 
 	"github.com/hermes/hermes/internal/suggest"
+	"github.com/hermes/hermes/internal/yamltree"
 	"github.com/hermes/hermes/workflows"
 )
 
@@ -22,58 +21,66 @@ type object = map[string]any
 
 // source is a test file as it is being read.
 type source struct {
-	path     string
-	lines    []string
-	problems workflows.Problems
+	path, content string
+	lineStarts    []int
+	problems      workflows.Problems
 }
 
 // node is a value of a test file with its place. One that was made from a recording has no place.
 type node struct {
 	*source
-	value any
-	tree  ast.Node // nil behind an alias
-	at    token.Position
+	value  any
+	tree   *yamltree.Node
+	offset int
 }
 
 func parse(path, text string) node {
-	const maxBytes, maxNodes = 32 << 20, 200_000
-	root := node{source: &source{path: path, lines: strings.Split(text, "\n")}, at: token.Position{Line: 1, Column: 1}}
+	const maxBytes = 32 << 20
+	root := node{source: &source{path: path}}
 	if len(text) > maxBytes {
-		root.at = token.Position{}
 		root.complain("the file is over 32 MiB", "put long results in files of their own, and name them with `file`")
 		return root
 	}
-	file, err := parser.ParseBytes([]byte(text), 0)
-	if err == nil && len(file.Docs) > 1 {
-		err = errors.New("a test file holds one document: list the cases under `cases`")
-	} else if err == nil && len(file.Docs) == 1 && file.Docs[0].Body != nil {
-		root.tree = file.Docs[0].Body
-		err = yaml.NodeToValue(root.tree, &root.value)
+	root.content, root.lineStarts = text, []int{0}
+	for line := range strings.Lines(text) {
+		root.lineStarts = append(root.lineStarts, lo.LastOrEmpty(root.lineStarts)+len(line))
 	}
-	if located, ok := errors.AsType[yaml.Error](err); ok {
-		root.at = *located.GetToken().Position
-		root.complain(located.GetMessage(), "")
-	} else if err != nil {
-		root.complain(err.Error(), "")
-	} else if room := maxNodes; !fits(root.value, &room) {
-		root.complain("the file has over 200,000 values once its aliases are expanded", "")
+	root.lineStarts = root.lineStarts[:strings.Count(text, "\n")+1]
+	tree, mistakes := yamltree.Parse(text)
+	for _, mistake := range mistakes {
+		node{source: root.source, offset: mistake.Offset}.complain(mistake.Message, mistake.Hint)
+	}
+	if len(mistakes) == 0 {
+		root.tree, root.value = tree, valueOf(tree)
 	}
 	return root
 }
 
-func fits(value any, room *int) bool {
-	children, _ := value.([]any)
-	if fields, ok := value.(object); ok {
-		children = slices.Collect(maps.Values(fields))
+// valueOf returns a tree as a JSON value. A word without quotes is a number, a boolean or null only where JSON would say so.
+func valueOf(tree *yamltree.Node) any {
+	switch tree.Kind {
+	case yamltree.List:
+		return lo.Map(tree.Items, func(item *yamltree.Node, _ int) any { return valueOf(item) })
+	case yamltree.Map:
+		return lo.SliceToMap(tree.Pairs, func(pair yamltree.Pair) (string, any) { return pair.Key.Text, valueOf(pair.Value) })
+	case yamltree.Scalar:
+		if tree.Plain {
+			return cmp.Or[any](workflows.ParseJSON(tree.Text), tree.Text)
+		}
+		return tree.Text
 	}
-	*room--
-	return *room >= 0 && !slices.ContainsFunc(children, func(child any) bool { return !fits(child, room) })
+	return nil
 }
 
+// line counts from 1, and is 0 for a node with no place.
+func (n node) line() int { return sort.SearchInts(n.lineStarts, n.offset+1) }
+
 func (n node) complain(message, hint string) {
-	problem := workflows.Problem{File: n.path, Line: n.at.Line, Column: n.at.Column, Message: message, Hint: hint}
-	if n.at.Line > 0 && n.at.Line <= len(n.lines) {
-		problem.Source = n.lines[n.at.Line-1]
+	problem := workflows.Problem{File: n.path, Line: n.line(), Message: message, Hint: hint}
+	if problem.Line > 0 {
+		start := n.lineStarts[problem.Line-1]
+		problem.Column = utf8.RuneCountInString(n.content[start:n.offset]) + 1
+		problem.Source, _, _ = strings.Cut(n.content[start:], "\n")
 	}
 	n.problems = append(n.problems, problem)
 }
@@ -94,21 +101,7 @@ func choose(name string, known []string) string {
 	if nearest, ok := suggest.Nearest(name, known); ok {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
-	return "use one of: " + strings.Join(known, ", ")
-}
-
-func (n node) child(value any, tree, place ast.Node) node {
-	if anchor, ok := tree.(*ast.AnchorNode); ok {
-		tree = anchor.Value
-	}
-	child := node{n.source, value, tree, n.at}
-	if mapping, ok := place.(*ast.MappingNode); ok && len(mapping.Values) > 0 {
-		place = mapping.Values[0].Key
-	}
-	if place != nil {
-		child.at = *place.GetToken().Position
-	}
-	return child
+	return lo.Ternary(len(known) == 0, "there are none", "use one of: "+strings.Join(known, ", "))
 }
 
 func (n node) isMapping() bool { _, ok := n.value.(object); return ok }
@@ -120,17 +113,15 @@ func (n node) mapping(known ...string) map[string]node {
 	if !ok && n.value != nil {
 		n.complain("expected a mapping here", strings.TrimSuffix("its keys are "+strings.Join(known, ", "), "its keys are "))
 	}
-	written := map[string]*ast.MappingValueNode{}
-	if tree, ok := n.tree.(*ast.MappingNode); ok {
-		for _, pair := range tree.Values {
-			written[pair.Key.GetToken().Value] = pair
-		}
+	var written map[string]yamltree.Pair
+	if n.tree != nil {
+		written = lo.KeyBy(n.tree.Pairs, func(pair yamltree.Pair) string { return pair.Key.Text })
 	}
 	children := map[string]node{}
 	for key, value := range fields {
-		child := n.child(value, nil, nil)
-		if pair := written[key]; pair != nil {
-			child = n.child(value, pair.Value, pair.Key)
+		child := node{n.source, value, nil, n.offset}
+		if pair, found := written[key]; found {
+			child.tree, child.offset = pair.Value, pair.Key.Offset
 		}
 		if len(known) > 0 && !slices.Contains(known, key) {
 			child.complain(fmt.Sprintf("unknown key %q", key), choose(key, known))
@@ -147,25 +138,27 @@ func (n node) list() []node {
 	if !ok {
 		return []node{n}
 	}
-	children := make([]node, len(items))
-	for i, item := range items {
-		children[i] = n.child(item, nil, nil)
-		if tree, ok := n.tree.(*ast.SequenceNode); ok && i < len(tree.Values) {
-			children[i] = n.child(item, tree.Values[i], tree.Values[i])
+	return lo.Map(items, func(item any, i int) node {
+		if n.tree == nil {
+			return node{n.source, item, nil, n.offset}
 		}
+		return node{n.source, item, n.tree.Items[i], n.tree.Items[i].Offset}
+	})
+}
+
+// spelt returns a single value as the text that was written, so that 1.10 keeps its zero. Any other is left as it is.
+func (n node) spelt() any {
+	if n.tree != nil && n.tree.Kind == yamltree.Scalar {
+		return n.tree.Text
 	}
-	return children
+	return n.value
 }
 
 func (n node) text() string {
-	switch n.tree.(type) {
-	case *ast.IntegerNode, *ast.FloatNode:
-		return n.tree.GetToken().Value // as it is spelt
-	}
 	if n.isMapping() || n.isList() {
 		n.complain("expected text here", "put it in quotes if it holds a colon or starts with a bracket")
 	}
-	return workflows.Text(n.value)
+	return workflows.Text(n.spelt())
 }
 
 func (n node) texts() map[string]string {
@@ -198,6 +191,14 @@ func (n node) boolean() bool {
 		n.complain("expected true or false here", "")
 	}
 	return value
+}
+
+func (n node) json() string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(n.value) // it holds only what JSON can
+	return strings.TrimSpace(text.String())
 }
 
 // present reports whether the node is a key that was written, even with no value.

@@ -80,12 +80,12 @@ func (c *Case) play(ctx context.Context, settings runner.Settings, adjust func(*
 		return nil, err
 	}
 	defer store.Close()
-	settings = standIn(settings, c.workflow)
+	settings = withMissingServers(settings, c.workflow)
 	settings.TempDir = dir
 	for i, scene := range c.runs {
 		s := &stage{scene: scene, home: settings.Workflows.Home, taken: map[cursor]int{}, pending: map[string][]*pendingCall{}, said: map[speech][]string{}}
 		own, secrets := settings, lo.Assign(standInSecrets(c.workflow), scene.secrets)
-		own.Stage, own.Secrets = s, lo.Assign(settings.Secrets, secrets)
+		own.Stage, own.Secrets = s.forRunner(), lo.Assign(settings.Secrets, secrets)
 		if s.redactor = redact.New(own.Secrets); len(scene.real) == 0 {
 			own.Shell.Backend = shell.Backend{} // a container or a host is connected to even to review a command
 		}
@@ -125,8 +125,8 @@ func (s *stage) perform(ctx context.Context, r *runner.Runner, workflow *workflo
 	return r.Rehearse(ctx, id, workflow, req, &runner.Foreground{Attended: s.attended})
 }
 
-// standIn makes up the MCP servers that a workflow names and this machine lacks.
-func standIn(settings runner.Settings, workflow *workflows.Workflow) runner.Settings {
+// withMissingServers makes up the MCP servers that a workflow names and this machine lacks.
+func withMissingServers(settings runner.Settings, workflow *workflows.Workflow) runner.Settings {
 	settings.Alert, settings.Tools.MCP = nil, lo.Assign(settings.Tools.MCP)
 	for step := range workflow.Walk() {
 		agent, ok := step.Action.(*workflows.Agent)
@@ -146,11 +146,15 @@ func standIn(settings runner.Settings, workflow *workflows.Workflow) runner.Sett
 	return settings
 }
 
+func standInFor(name string) string {
+	return "stand-in-for-" + strings.ToLower(strings.ReplaceAll(name, "_", "-"))
+}
+
 // standInSecrets gives each of a workflow's secrets a value. One that starts an address is an address.
 func standInSecrets(workflow *workflows.Workflow) map[string]string {
 	secrets := map[string]string{}
 	for _, name := range workflow.Secrets() {
-		secrets[name] = "stand-in-for-" + strings.ToLower(strings.ReplaceAll(name, "_", "-"))
+		secrets[name] = standInFor(name)
 		for step := range workflow.Walk() {
 			if request, ok := step.Action.(*workflows.HTTP); ok && strings.HasPrefix(strings.ReplaceAll(request.URL.String(), " ", ""), "${{secrets."+name+"}}") {
 				secrets[name] = "https://" + secrets[name] + ".invalid"

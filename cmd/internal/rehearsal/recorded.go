@@ -46,7 +46,7 @@ func recordedCase(rec *runner.Recording, workdir string) object {
 	return object{
 		"trigger": filled(object{
 			"kind": req.Trigger.Kind, "number": req.Source, "time": req.Trigger.Time.Format(time.RFC3339), "file": req.Trigger.File,
-			"json": workflows.ParseJSON(string(req.Body)), "headers": shareable(req.Headers),
+			"json": workflows.ParseJSON(string(req.Body)), "headers": asObject(req.Headers),
 		}),
 		"inputs": lo.Assign(req.Inputs), "attended": rec.Attended,
 		"given": lists["given"], "answers": lists["answers"], "files": lists["files"],
@@ -69,16 +69,13 @@ func filled(fields object) object {
 	})
 }
 
-// shareable drops the headers that carry credentials, which no redactor knows if another machine chose them.
-func shareable(headers map[string]string) object {
-	return lo.MapValues(lo.OmitBy(headers, func(name, _ string) bool {
-		return slices.Contains([]string{"authorization", "proxy-authorization", "cookie", "set-cookie"}, strings.ToLower(name))
-	}), func(value, _ string) any { return value })
+func asObject(texts map[string]string) object {
+	return lo.MapValues(texts, func(value, _ string) any { return value })
 }
 
 func resultFields(r *workflows.Result) object {
 	// The text has been unpacked and decoded already.
-	headers := lo.OmitByKeys(shareable(r.Headers), []string{"Content-Encoding"})
+	headers := lo.OmitByKeys(asObject(r.Headers), []string{"Content-Encoding"})
 	if kind, parameters, err := mime.ParseMediaType(r.Headers["Content-Type"]); err == nil && parameters["charset"] != "" && !strings.EqualFold(parameters["charset"], "utf-8") {
 		headers["Content-Type"] = kind + "; charset=utf-8"
 	}

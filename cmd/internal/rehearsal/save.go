@@ -74,6 +74,7 @@ func (r *Replay) testFile(path string) (string, error) {
 		secrets[name], _ = r.settings.Lookup(name)
 	}
 	document := mapTexts(object{"workflow": workflow, "cases": []any{filled(written)}}, redact.New(secrets).Text)
+	document = mapTexts(document, credentialsIn(document))
 	order := slices.Concat([]string{"workflow", "name"}, sceneKeys, []string{"kind", "time", "status", "steps", "messages", "step", "to", "title", "code", "headers", "text", "tool", "args"})
 	return "# Saved by `hermes runs replay --save`. Run it with `hermes test`." + yamltext.Block(document, "", order...) + "\n", err
 }

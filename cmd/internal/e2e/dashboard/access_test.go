@@ -42,7 +42,7 @@ func TestClosedByDefault(t *testing.T) {
 	}
 	s.expect(200, "GET /", "", "Cookie", cookie, "Host", "hermes.test")
 	s.expect(403, "GET /", "", "Cookie", cookie, "Host", "elsewhere.test")
-	s.api(403, "GET /api/v1/runs", "", "Host", "elsewhere.test")
+	e2e.Contains(t, s.api(403, "GET /api/v1/runs", "", "Host", "elsewhere.test").Body, `{"error":`, "gateway.hosts")
 	s.expect(403, "POST /workflows/private", "", "Cookie", cookie, "Sec-Fetch-Site", "same-site")
 	s.expect(403, "POST /workflows/private", "", "Cookie", cookie, "Origin", "http://elsewhere.test")
 	e2e.Equal(t, "runs that were started", len(s.Runs()), 0)
@@ -62,7 +62,7 @@ func TestHistoryWithoutAGateway(t *testing.T) {
 	s.Link, s.URL, s.Token = found[0], found[1], found[2]
 
 	id := s.Runs()[0].ID
-	e2e.Contains(t, s.expect(200, "GET /runs/"+id, "", "Cookie", s.cookie()).Body, "from before", "No gateway is running", "hermes runs resume "+id)
+	e2e.Contains(t, s.page("/runs/"+id), "from before", "No gateway is running", "hermes runs resume "+id)
 	e2e.Contains(t, s.api(503, "POST /api/v1/workflows/job/runs", "").Body, "hermes gateway start")
 	s.api(503, "POST /api/v1/runs/"+id+"/resume", "")
 	e2e.Equal(t, "exit", alone.Stop(syscall.SIGINT).Code, 0)

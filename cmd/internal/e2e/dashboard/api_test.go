@@ -39,6 +39,12 @@ func TestStartAndListRuns(t *testing.T) {
 	s.api(404, "GET /api/v1/runs/nothing", "")
 	s.api(400, "GET /api/v1/runs?limit=0", "")
 	s.api(400, "GET /api/v1/runs?status=fine", "")
+	s.api(400, "GET /api/v1/runs?status=failed&status=fine", "")
+	s.api(400, "GET /api/v1/workflows?cursor=!", "")
+	e2e.Contains(t, s.api(400, "GET /api/v1/runs?stauts=failed", "").Body, "stauts", "status")
+	e2e.Contains(t, s.api(422, "POST /api/v1/workflows/broken/runs", "").Body, "does not load", "nonsense")
+	e2e.Contains(t, s.api(422, start, `{"inputs": null}`).Body, `\"n\"`)
+	s.api(404, "GET /api/v1/runs/"+first.ID+"/rows", "")
 
 	want := []string{first.ID}
 	for n := range 4 {
@@ -102,6 +108,23 @@ func TestAnswerARunWhoseProcessHasGone(t *testing.T) {
 	}
 }
 
+func TestAnsweringWhilePagingMissesNoQuestion(t *testing.T) {
+	s := newSite(t)
+	s.Install("ask", "steps: [approve: Ship it?]")
+	s.start()
+	var asked, answered []string
+	for range 3 {
+		asked = append(asked, s.await(s.startRun("ask", ""), state.Waiting).ID)
+	}
+	e2e.Contains(t, s.page("/approvals?limit=2"), "Later questions")
+	for cursor, more := "", true; more; more = cursor != "" {
+		questions := decode[page[state.Approval]](t, s.api(200, "GET /api/v1/approvals?limit=1&cursor="+cursor, ""))
+		s.api(200, "POST /api/v1/approvals/"+questions.Items[0].ID+"/approve", "")
+		answered, cursor = append(answered, questions.Items[0].Run), questions.Next
+	}
+	e2e.Equal(t, "the runs that were answered", answered, asked)
+}
+
 func TestBatchProgress(t *testing.T) {
 	s := newSite(t)
 	s.Install("rows", "inputs: {n: 0}\nsteps: [run: 'test ${{ inputs.n }} != 2']")
@@ -112,7 +135,7 @@ func TestBatchProgress(t *testing.T) {
 	e2e.Equal(t, "rows", batch.Rows, map[state.Status]int{state.Succeeded: 2, state.Failed: 1})
 	rows := decode[page[runner.Report]](t, s.api(200, "GET /api/v1/runs/"+batch.ID+"/rows?limit=1&cursor=1", ""))
 	e2e.Equal(t, "the second page", fmt.Sprint(len(rows.Items), rows.Items[0].Row, rows.Items[0].Status, rows.Next), "1 2failed2")
-	e2e.Contains(t, s.expect(200, "GET /runs/"+batch.ID, "", "Cookie", s.cookie()).Body, "of 3 rows", "2 succeeded", "1 failed", "Row 3", "--resume")
+	e2e.Contains(t, s.page("/runs/"+batch.ID), "of 3 rows", "2 succeeded", "1 failed", "Row 3", "--resume")
 	e2e.Contains(t, s.api(422, "POST /api/v1/runs/"+batch.ID+"/resume", "").Body, "--resume")
 }
 

@@ -99,6 +99,9 @@ steps:
 		see(t, tab, "footer", "Sign out")
 		e2e.Equal(t, path+" scrolls sideways on a phone", tab.MustEval(`() => document.documentElement.scrollWidth > innerWidth`).Bool(), false)
 	}
+	tab.MustNavigate(s.URL + "/runs")
+	see(t, tab, "h1", "Runs")
+	e2e.Equal(t, "the filters can be read on a phone", tab.MustEval(`() => [...document.querySelectorAll("select")].every((s) => s.offsetWidth > 150)`).Bool(), true)
 	tab.MustElement("footer button").MustClick()
 	see(t, tab, "h1", "Sign in")
 }

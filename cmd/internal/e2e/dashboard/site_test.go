@@ -187,5 +187,11 @@ func (s *site) cookie() string {
 	return pair
 }
 
+// page returns what a browser that has signed in gets.
+func (s *site) page(path string) string {
+	s.T.Helper()
+	return s.expect(200, "GET "+path, "", "Cookie", s.cookie()).Body
+}
+
 // untilFile is a command that lasts until a file exists.
 func untilFile(path string) string { return "until test -e " + path + "; do sleep 0.05; done" }

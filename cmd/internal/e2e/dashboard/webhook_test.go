@@ -84,6 +84,8 @@ func TestWebhookRevealsNothingAndCannotBeStarved(t *testing.T) {
 	s.gateway.AwaitOutput("the workflow has no webhook trigger")
 	s.expect(413, "POST /hooks/push", strings.Repeat(" ", 32<<20+1))
 	s.expect(400, "POST /hooks/push", "{", signature, sign("{"), "Content-Type", "application/json")
+	s.expect(415, "POST /hooks/push", "packed", signature, sign("packed"), "Content-Encoding", "gzip")
+	e2e.Contains(t, s.expect(404, "POST /hooks/push/", "{}").Body, "/hooks/NAME")
 	e2e.Equal(t, "runs", len(s.Runs()), 0)
 
 	s.routes = new(http.ServeMux) // unchecked replies come faster than the allowance grows
@@ -103,6 +105,16 @@ func TestWebhooksThatDoNotRunAreAccountedFor(t *testing.T) {
 	s.Must(0, "cron", "resume", "push")
 	ran := s.await(s.deliver("{}", "X-GitHub-Delivery", "1").ID, state.Succeeded)
 	e2e.Equal(t, "trigger", ran.Trigger.Kind, "webhook")
+}
+
+// A signature covers no id, so only the workflow can say that the same body is never news. docs/dashboard.md shows this.
+func TestAWorkflowCanIgnoreABodyThatComesAgain(t *testing.T) {
+	s := hookSite(t, "steps:\n- unseen: {items: '${{ [trigger.json] }}'}\n- run: echo ${{ trigger.json.after }} >> deployed")
+	s.start()
+	for i, commit := range []string{"a", "a", "b", "a"} {
+		s.await(s.deliver(`{"after": "`+commit+`"}`, "X-GitHub-Delivery", fmt.Sprint(i)).ID, state.Succeeded)
+	}
+	e2e.Equal(t, "deployed", s.Read("deployed"), "a\nb\n")
 }
 
 // The policy for schedules must not leak to what outsiders start.

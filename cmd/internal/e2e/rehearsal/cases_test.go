@@ -135,6 +135,41 @@ steps:
 	h.Must(2, "test", "--run", "nothing")
 }
 
+func TestNoCheckPassesByDefault(t *testing.T) {
+	t.Parallel()
+	out := rehearse(e2e.NewHome(t), 1, "steps: [{id: each, for_each: [a], run: 'rm ${{ item }}'}, {id: think, agent: {prompt: Go.}}]", `
+cases:
+  - given: {each: "", think: [{terminal: rm a, result: ""}, Done.]}
+    expect:
+      steps:
+        each: {command: {lacks: rm}}
+        each[9]: {text: {lacks: a}}
+        think: {command: {lacks: rm}}
+`).Stdout
+	e2e.Contains(t, out, "step each: there is no command", "step each[9]: there is no text", "step think: there is no command")
+}
+
+func TestValuesAreReadAsInAWorkflow(t *testing.T) {
+	t.Parallel()
+	rehearse(e2e.NewHome(t), 0, `
+inputs: {version: {type: string}}
+steps:
+  - {id: list, run: "ls ${{ inputs.version }}"}
+  - {id: code, agent: {prompt: Go.}}
+  - {id: shaped, agent: {prompt: Go., tools: [], output: {type: object}}}
+`, `
+x-usual: &usual {list: "", code: 007}
+cases:
+  - inputs: {version: 1.10}
+    given: {<<: *usual, shaped: {json: {hosts: [db:5432], day: 2026-01-01, ok: false, n: 0}}}
+    expect:
+      steps:
+        list: {command: ls 1.10}
+        code: {text: "007"}
+        shaped: {text: '{"day":"2026-01-01","hosts":["db:5432"],"n":0,"ok":false}'}
+`)
+}
+
 func TestTheGuardIsReal(t *testing.T) {
 	t.Parallel()
 	h := e2e.NewHome(t)
@@ -208,12 +243,17 @@ func TestBadFilesAreLocated(t *testing.T) {
 `).Stderr, `job.test.yaml:2:5: unknown key "expcet"`, `did you mean "expect"?`, `job.test.yaml:4:7: job.yaml has no step "fecth"`, `did you mean "fetch"?`,
 		`job.test.yaml:5:15: unknown key "code"`, `unknown trigger of this workflow "cron"`, `"noon" is not a time`, `did you mean "succeeded"?`, "missing closing )")
 	for text, want := range map[string]string{
-		"":                                  "needs a list of `cases`",
-		"cases: [":                          "job.test.yaml:1:",
-		"cases: [3]":                        "expected a mapping",
-		"workflow: gone.yaml\ncases: [{}]":  "job.test.yaml:1:1: its workflow",
-		"cases: [{name: a}, {name: a}]":     `also named "a"`,
-		"cases: [{runs: [{}], expect: {}}]": "no `expect` of its own",
+		"":                                       "needs a list of `cases`",
+		"cases: [":                               "job.test.yaml:1:",
+		"cases: " + strings.Repeat("[", 100_000): "64 levels",
+		"cases: [given: {fetch: a\tb}]":          "a tab",
+		"cases: [seen: {fetch: [a]}]":            "not an unseen step",
+		"cases: [secrets: {KEY: a}]":             `no secret "KEY"`,
+		"cases: [expect: {steps: {fetch: {}}}]":  "checks nothing",
+		"cases: [3]":                             "expected a mapping",
+		"workflow: gone.yaml\ncases: [{}]":       "job.test.yaml:1:1: its workflow",
+		"cases: [{name: a}, {name: a}]":          `also named "a"`,
+		"cases: [{runs: [{}], expect: {}}]":      "no `expect` of its own",
 	} {
 		e2e.Contains(t, rehearse(h, 2, workflow, text).Stderr, want)
 	}
@@ -225,4 +265,6 @@ func TestInstalledTestsAreTheFallback(t *testing.T) {
 	h.Install("job", "steps: [{id: where, run: pwd}]")
 	h.Install("job.test", "cases: [{real: where, expect: {steps: {where: {text: {contains: workspace/job}}}}}]")
 	e2e.Contains(t, h.Must(0, "test").Stdout, "workflows/job.test.yaml")
+	e2e.Contains(t, h.Must(0, "test", "job").Stdout, "workflows/job.test.yaml")
+	e2e.Contains(t, h.Must(2, "test", "jobs").Stderr, "did you mean job")
 }

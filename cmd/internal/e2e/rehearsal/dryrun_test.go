@@ -63,3 +63,14 @@ func TestDryRunShowsThePromptThatIsSent(t *testing.T) {
 	e2e.Equal(t, "prompt", shown.Prompt, sent.Last())
 	e2e.Equal(t, "tools", shown.Tools, sent.Tools)
 }
+
+func TestDryRunLeavesOpenWhatATriggerBrings(t *testing.T) {
+	t.Parallel()
+	h := e2e.NewHome(t)
+	h.Write("job.yaml", "triggers: [webhook: {secret: x}, file: 'in/*']\nsteps:\n- run: echo ${{ trigger.json.after }} ${{ trigger.file }} ${{ trigger.kind }}")
+	step := e2e.JSON[rehearsal.DryRun](h, 0, "batch", "run", "job.yaml", "--dry-run").Steps[0]
+	if step.Error != "" {
+		t.Fatal(step.Error)
+	}
+	e2e.Contains(t, step.Command.Text, "‹trigger.json.after›", "‹trigger.file›", "manual")
+}

@@ -81,6 +81,27 @@ steps:
 	e2e.Equal(t, "new files", h.Exists("more") || h.Exists("new.test.yaml"), false)
 }
 
+func TestSavedTestsHoldNoCredentialThatANameGivesAway(t *testing.T) {
+	t.Parallel()
+	h := e2e.NewHome(t)
+	site := e2e.NewServer(t, func(w http.ResponseWriter, _ e2e.Request) {
+		w.Header().Set("X-Auth-Token", "private-in-a-header")
+		fmt.Fprint(w, `{"access_token": "private/in+a-body", "token_type": "standard"}`)
+	})
+	h.Env = append(h.Env, "SHOP_KEY=private-in-a-variable")
+	run := h.Batch(0, `
+inputs: {password: {type: string}}
+steps:
+  - {id: login, http: {url: "`+site.URL+`", json: {a: "${{ env.SHOP_KEY }}", b: "${{ inputs.password }}"}}}
+  - http: {url: "`+site.URL+`/?t=${{ steps.login.json.access_token }}", headers: {X-Auth-Token: "${{ steps.login.headers['x-auth-token'] }}"}}
+`, "--input", "password=privateword")
+	h.Must(0, "runs", "replay", run.ID, "--save")
+	if saved := h.Read("job.test.yaml"); strings.Contains(saved, "private") || !strings.Contains(saved, "standard") {
+		t.Errorf("saved:\n%s", saved)
+	}
+	h.Must(0, "test")
+}
+
 func TestReplayOfRunsThatWentBadly(t *testing.T) {
 	t.Parallel()
 	refusing := e2e.NewServer(t, func(w http.ResponseWriter, _ e2e.Request) { w.WriteHeader(http.StatusForbidden) })

@@ -1,0 +1,55 @@
+package dashboard
+
+import (
+	"encoding/json"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/hermes/hermes/internal/redact"
+)
+
+// payloadOf returns a body as `trigger.json`: JSON as it is, a form as its fields, and other text as a string.
+func payloadOf(contentType string, body []byte) (json.RawMessage, error) {
+	text := strings.ToValidUTF8(string(body), "\uFFFD")
+	if strings.TrimSpace(text) == "" {
+		return nil, nil
+	} else if json.Valid([]byte(text)) { // whatever it is called: `curl -d` calls everything a form
+		return storable(text)
+	}
+	kind, _, _ := mime.ParseMediaType(contentType) // without one it is text
+	if strings.HasSuffix(kind, "json") {
+		return nil, refuse(http.StatusBadRequest, "the body is not the JSON that its Content-Type announces")
+	}
+	form, err := url.ParseQuery(text)
+	switch {
+	case kind != "application/x-www-form-urlencoded" || err != nil || !strings.Contains(text, "="):
+		return json.Marshal(text)
+	case json.Valid([]byte(form.Get("payload"))): // as GitHub and Slack send it
+		return payloadOf("", []byte(form.Get("payload")))
+	}
+	return json.Marshal(lo.MapValues(form, func(values []string, _ string) string { return values[0] }))
+}
+
+// storable refuses JSON that is nested so deeply that, inside a record of the journal, it could not be read back.
+func storable(text string) (json.RawMessage, error) {
+	const room = 100
+	if !json.Valid([]byte(strings.Repeat("[", room) + text + strings.Repeat("]", room))) {
+		return nil, refuse(http.StatusBadRequest, "the body is nested too deeply")
+	}
+	return json.RawMessage(text), nil
+}
+
+// keptHeaders returns a delivery's headers, less those that prove who sent it.
+func keptHeaders(header http.Header, secret string) map[string]string {
+	kept := map[string]string{}
+	for name, values := range header {
+		if value := strings.Join(values, ", "); !redact.NamesCredential(name) && value != secret {
+			kept[name] = value
+		}
+	}
+	return kept
+}
