@@ -75,9 +75,9 @@ func (c *Config) applyModel(f *file) {
 		Main: f.Model, Providers: f.Providers, Auxiliary: f.Auxiliary, Env: c.Getenv, AuthFile: filepath.Join(c.Home, "auth.json"),
 	}
 	for i, spec := range f.Fallbacks {
-		if spec.Provider != "" && cmp.Or(spec.Model, spec.Default) != "" {
+		if spec.Provider != "" && spec.Model != "" {
 			c.Model.Fallbacks = append(c.Model.Fallbacks, spec)
-		} else if spec.Provider+spec.Model+spec.Default != "" {
+		} else if spec.Provider+spec.Model != "" {
 			c.warn(f.place("fallback_providers"), "fallback %d is ignored: it needs both provider and model", i+1)
 		}
 	}

@@ -182,7 +182,7 @@ func TestSharedHomeHoweverItIsSaved(t *testing.T) {
 func TestModelShapes(t *testing.T) {
 	for text, want := range map[string]model.Spec{
 		`model: ""`:   {},
-		`model: 4.10`: {Default: "4.10"},
+		`model: 4.10`: {Model: "4.10"},
 		`model: {default: {model: m, provider: xai}}`: {Model: "m", Provider: "xai"},
 		`model: {api_key: [one, two]}`:                {APIKeys: []string{"one", "two"}},
 	} {
@@ -195,9 +195,9 @@ fallback_providers: [{provider: xai, model: a}, {provider: xai}]
 fallback_model: {provider: zai, model: b}
 auxiliary: {approval: {model: small, timeout: 30, extra_body: {}}, retries: [2], web_extract: cheap}
 `, "")
-	same(t, c.Model.Providers, map[string]model.Spec{"lab": {API: "http://lab/v1"}, "old": {BaseURL: "http://old/v1"}})
+	same(t, c.Model.Providers, map[string]model.Spec{"lab": {BaseURL: "http://lab/v1"}, "old": {BaseURL: "http://old/v1"}})
 	same(t, c.Model.Fallbacks, []model.Spec{{Provider: "xai", Model: "a"}, {Provider: "zai", Model: "b"}})
-	same(t, c.Model.Auxiliary, map[string]model.Spec{"approval": {Model: "small", Timeout: 30}, "web_extract": {Default: "cheap"}})
+	same(t, c.Model.Auxiliary, map[string]model.Spec{"approval": {Model: "small", Timeout: 30}, "web_extract": {Model: "cheap"}})
 }
 
 func TestUnattendedModesFailClosed(t *testing.T) {

@@ -57,7 +57,7 @@ func (c *Config) ChooseModel(choice ModelChoice) ([]Edit, error) {
 	} else if choice.BaseURL != "" {
 		stale = slices.Clone(addressKeys)
 	}
-	if newProvider || choice.Model != "" && choice.Model != cmp.Or(old.Default, old.Model, old.DefaultModel) {
+	if newProvider || choice.Model != "" && choice.Model != old.Model {
 		stale = append(stale, nameKeys...)
 	}
 	if choice.KeyEnv != "" {
@@ -124,7 +124,7 @@ func (c *Config) editSection(section, stale []string, values [][2]string) (edits
 }
 
 func addressOf(spec model.Spec) string {
-	return cmp.Or(spec.AzureEndpoint, spec.BaseURL, spec.API, spec.URL)
+	return cmp.Or(spec.AzureEndpoint, spec.BaseURL)
 }
 
 // originOf returns an HTTP address's scheme and host, or "" if it is none.

@@ -70,13 +70,13 @@ func (c *Config) collectModelKeys(f *file) (variables, keys []string) {
 		specs[fmt.Sprint("fallback_providers.", i+1)] = spec
 	}
 	for name, spec := range specs {
-		variables = append(variables, lo.Compact([]string{spec.KeyEnv, spec.APIKeyEnv})...)
-		for i, key := range spec.Keys() {
+		variables = append(variables, lo.Compact([]string{spec.KeyEnv})...)
+		for i, key := range spec.APIKeys {
 			keys = append(keys, key)
 			c.addSecret(fmt.Sprint(name, ".api_key.", i+1), key)
 		}
-		keys = append(keys, c.addSecretsAmong(name, lo.Assign(spec.DefaultHeaders, spec.ExtraHeaders))...)
-		c.addParts(name+".base_url", spec.BaseURL+spec.API+spec.URL)
+		keys = append(keys, c.addSecretsAmong(name, spec.ExtraHeaders)...)
+		c.addParts(name+".base_url", spec.BaseURL)
 	}
 	return variables, keys
 }
