@@ -82,6 +82,8 @@ func (s *shell) run(words []string) stream {
 	s.denyWords(words)
 
 	switch {
+	case s.options(words[0]) != nil && !has(words[0], fetched|opaque) && !c.writtenAs(words[0]):
+		c.runOptions(words[0])
 	case !known(c.name) && c.written(words[0]):
 		c.runFile(words[0], c.args, byShebang)
 	case !known(c.name) || has(words[0], fetched) || isGlob(c.name) && c.name != "[":

@@ -228,7 +228,11 @@ func (s *shell) parameter(p *syntax.ParamExp) []string {
 			if value == "" && (op[0] == ':' || len(values) == 0) {
 				values = []string{fallback}
 			} else if value == leadingHole(value) && !has(value, job) {
-				values = unknown(derived | traits(fallback)&fetched)
+				given := values
+				if s.inherited(name) {
+					given = []string{fallback}
+				}
+				values = []string{s.choice("${"+name+"}", derived|traits(fallback)&fetched, s.either(given, []string{fallback})...)}
 			}
 			if strings.HasSuffix(op, "=") {
 				s.set(name, values...)

@@ -94,6 +94,8 @@ func TestValuesAreData(t *testing.T) {
 		{`rm -rf "$V"`, "/", guard.Forbidden},
 		{`rm -rf "$V"`, "~", guard.Dangerous},
 		{`rm -rf "$V"`, "/srv/\U00100014", guard.Dangerous},
+		{`${V:-ls}`, "reboot", guard.Forbidden},
+		{`test -f a && V=ls; $V`, "reboot", guard.Forbidden},
 		{`rm "$V" data`, "-r", guard.Dangerous},
 		{`psql -c "$V"`, "drop table t", guard.Dangerous},
 	} {
@@ -113,6 +115,7 @@ func TestOpaqueValues(t *testing.T) {
 		`rm -rf "$V"`:          "depends",
 		`rm -rf "cache/$V"`:    "depends",
 		`psql -c "$V"`:         "depends",
+		`${V:-ls}`:             "depends",
 		`systemctl "$V" nginx`: "depends",
 		`git push origin "$V"`: "depends",
 		`rm -rf "data/$V"`:     "dangerous",

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/samber/lo"
 )
 
 // A value is a string in which each part that cannot be known is a hole: one private-use
@@ -35,16 +37,30 @@ const (
 
 func isHole(r rune) bool { return r >= firstHole }
 
-// hole returns a value of which only t is known, to be shown as label.
-func (j *judge) hole(label string, t trait) string {
-	index := slices.Index(j.labels, label)
+// A label is what is kept of a hole beside its traits.
+type label struct {
+	text    string     // how it is spelt
+	options [][]string // of a choice
+}
+
+// hole returns a value of which only t is known, to be shown as text.
+func (j *judge) hole(text string, t trait) string { return j.labelled(label{text: text}, t) }
+
+func (j *judge) labelled(l label, t trait) string {
+	index := slices.IndexFunc(j.labels, func(other label) bool {
+		return other.text == l.text && slices.EqualFunc(other.options, l.options, slices.Equal)
+	})
 	if index < 0 && len(j.labels) < maxLabels {
-		index, j.labels = len(j.labels), append(j.labels, label)
+		index, j.labels = len(j.labels), append(j.labels, l)
 	}
 	return string(firstHole + rune(max(index, 0))<<traitBits + rune(t))
 }
 
-func (j *judge) label(hole rune) string { return at(j.labels, int(hole-firstHole)>>traitBits) }
+func (j *judge) label(hole rune) label {
+	return lo.NthOrEmpty(j.labels, int(hole-firstHole)>>traitBits)
+}
+
+func isOneHole(value string) bool { return value != "" && value == leadingHole(value) }
 
 func known(value string) bool { return strings.IndexByte(value, holeLead) < 0 }
 
@@ -115,7 +131,7 @@ func (j *judge) spell(value string, show func(label string, t trait) string) str
 	for _, r := range value {
 		if !isHole(r) {
 			text.WriteRune(r)
-		} else if label := j.label(r); j.spend(len(label)) {
+		} else if label := j.label(r).text; j.spend(len(label)) {
 			text.WriteString(show(label, trait(r)&allTraits))
 		} else {
 			text.WriteString(show(unnamed, trait(r)&allTraits))

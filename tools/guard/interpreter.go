@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/hermes/hermes/tools/internal/protected"
 )
 
@@ -44,7 +46,13 @@ func (c *call) interpreter() bool {
 
 // runCode judges text as a script that c has sub run.
 func (c *call) runCode(sub *shell, text string) {
-	if hole := leadingHole(strings.TrimSpace(text)); hole != "" && hole == strings.TrimSpace(text) {
+	if hole := strings.TrimSpace(text); c.options(hole) != nil && !has(hole, fetched|opaque) {
+		c.forOptions(sub, hole, func(sub *shell, values []string) stream {
+			c.runCode(sub, strings.Join(values, " "))
+			return lo.FromPtr(c.out)
+		})
+		return
+	} else if isOneHole(hole) {
 		c.unknownCode(hole)
 		c.changed(c.dir)
 		return

@@ -78,7 +78,7 @@ type judge struct {
 	changes  []string
 	subjects []*subject // every command and redirection met
 
-	labels []string          // how each hole is spelt
+	labels []label           // of the holes
 	files  map[string]string // text that the script itself writes, by path
 	links  map[string]string // symbolic links that it makes
 
@@ -92,7 +92,7 @@ func newJudge(p Policy, c Command) *judge {
 			*dir = path.Clean(*dir)
 		}
 	}
-	j := &judge{policy: p, command: c, labels: []string{unnamed}, files: map[string]string{}, links: map[string]string{}}
+	j := &judge{policy: p, command: c, labels: []label{{text: unnamed}}, files: map[string]string{}, links: map[string]string{}}
 	if !path.IsAbs(c.Dir) {
 		j.command.Dir = j.hole("$PWD", 0)
 	}

@@ -47,8 +47,8 @@ func (c *call) otherLanguage() bool {
 		code, c.subject.feed = c.stdin.text, c.feed()
 	default:
 		code = c.files[c.path(first)]
-		if path.Base(first) == "manage.py" { // Django's command line
-			c.forItems().run(append([]string{"django-admin"}, args.operands[1:]...))
+		if script := path.Base(first); among(script, "manage.py artisan") { // the command lines of Django and Laravel
+			c.forItems().run(append([]string{script}, args.operands[1:]...))
 		}
 	}
 	c.inline(code, l.backticks)

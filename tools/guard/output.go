@@ -66,6 +66,8 @@ func (c *call) prints(label string) string {
 	}
 	if c.fetches(args) {
 		inherited = fetched
+	} else if c.printsSetup(args) {
+		return c.choice(label, inherited, []string{":"}) + "\n"
 	}
 	return c.hole(label, inherited) + "\n"
 }

@@ -61,6 +61,9 @@ var usages = []usage{
 	{rule: dataLoss, programs: "prisma", verbs: "migrate reset"},
 	{rule: dataLoss, programs: "prisma", verbs: "db push", with: "--force-reset"},
 	{rule: dataLoss, programs: "manage.py django-admin", verbs: "flush, reset_db"},
+	{rule: dataLoss, programs: "artisan", verbs: "migrate:fresh, migrate:reset, migrate:refresh, db:wipe", unless: "--pretend"},
+	{rule: dataLoss, programs: "alembic", verbs: "downgrade base", unless: "--sql"},
+	{rule: dataLoss, programs: "flyway liquibase", verbs: "... clean, ... dropAll, ... drop-all"},
 
 	{rule: credentialRead, programs: "gh", verbs: "auth token"},
 	{rule: credentialRead, programs: "gh", verbs: "auth status", with: "-t --show-token"},
@@ -96,7 +99,7 @@ var usages = []usage{
 	{rule: deleteResource, programs: "aws", verbs: "s3 sync", with: "--delete", unless: dryRun},
 	{rule: deleteResource, programs: "gcloud az doctl eksctl hcloud openstack fly flyctl heroku kind minikube k3d wrangler", unless: dryRun,
 		verbs: "... delete, ... delete-batch, ... destroy, ... *:destroy, ... purge, storage rm, pg:reset"},
-	{rule: deleteResource, programs: "gsutil s3cmd", verbs: "rm, rb, del"},
+	{rule: deleteResource, programs: "gsutil s3cmd mc", verbs: "rm, rb, del"},
 	{rule: deleteResource, programs: "gh glab", verbs: "repo delete, release delete, secret delete, issue delete"},
 	{rule: deleteResource, programs: "virsh", verbs: "undefine, vol-delete"},
 	{rule: deleteResource, programs: "npm", verbs: "unpublish", unless: dryRun},
@@ -107,10 +110,11 @@ var usages = []usage{
 	{rule: removeCrontab, programs: "atrm"},
 	{rule: removeCrontab, programs: "hermes", verbs: "cron remove"},
 	{rule: removePackage, programs: "apt apt-get aptitude", verbs: "remove, purge, autoremove, autopurge", unless: "-s --simulate --dry-run --just-print --no-act"},
-	{rule: removePackage, programs: "dnf yum microdnf zypper apk snap flatpak brew port pkg pip pip3 pipx gem conda mamba micromamba cargo",
+	{rule: removePackage, programs: "dnf yum microdnf zypper apk snap flatpak brew port pkg pip pipx gem conda mamba micromamba cargo",
 		verbs: "uninstall, erase, autoremove, del, env remove", unless: "--dry-run --assumeno --simulate"},
 	{rule: removePackage, programs: "dnf yum microdnf zypper snap brew pkg conda mamba micromamba", verbs: "remove, rm, delete", unless: "--dry-run --assumeno"},
 	{rule: removePackage, programs: "npm pnpm", verbs: "uninstall, remove, rm, un", with: "-g --global", unless: dryRun},
+	{rule: removePackage, programs: "yarn", verbs: "global remove"},
 	{rule: removePackage, programs: "uv", verbs: "pip uninstall, tool uninstall", unless: dryRun},
 	{rule: removePackage, programs: "dpkg", with: "-r -P --remove --purge", unless: "--dry-run --no-act --simulate"},
 	{rule: removePackage, programs: "rpm", with: "-e --erase", unless: "--test"},
@@ -163,7 +167,11 @@ func (c *call) program() {
 	if c.name != "kill" && c.asksForHelp() {
 		return
 	}
-	if candidates := usagesByProgram()[c.name]; len(candidates) > 0 {
+	name := c.name
+	if strings.TrimRight(name, "0123456789.") == "pip" {
+		name = "pip"
+	}
+	if candidates := usagesByProgram()[name]; len(candidates) > 0 {
 		args := parseArgs(c.args, valuedOptions(c.name))
 		for _, u := range candidates {
 			switch {

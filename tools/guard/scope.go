@@ -69,6 +69,8 @@ func (s *shell) lookup(name string) []string {
 		return []string{s.policy.HermesHome}
 	case name == "TMPDIR" && s.command.Scratch != "" && !s.bare:
 		return []string{s.command.Scratch}
+	case among(name, "SHELL BASH"):
+		return []string{s.choice("$"+name, 0, []string{"bash"})}
 	case name == "*":
 		return s.lookup("@")
 	case among(name, "! $ BASHPID"):
@@ -90,8 +92,8 @@ func (s *shell) lookup(name string) []string {
 func (s *shell) text(name string) string { return at(s.lookup(name), 0) }
 
 func (s *shell) set(name string, values ...string) {
-	if len(values) == 1 && values[0] != "" && values[0] == leadingHole(values[0]) && name != "@" && !has(values[0], fresh) {
-		values = []string{s.hole("$"+name, traits(values[0])&^loose)}
+	if len(values) == 1 && isOneHole(values[0]) && name != "@" && !has(values[0], fresh) {
+		values = []string{s.choice("$"+name, traits(values[0])&^loose, s.options(values[0])...)}
 	}
 	_, inherited := s.command.Vars[name]
 	s.vars[name] = variable{values, s.vars[name].exported || inherited || among(name, "HOME TMPDIR")}
@@ -177,7 +179,11 @@ func (s *shell) branch(code func(*shell)) (changed bool) {
 		if set && slices.Equal(before.values, after.values) {
 			continue
 		}
-		value := s.blur("$"+name, slices.Concat(before.values, after.values)...)
+		earlier := s.lookup(name)
+		if s.inherited(name) {
+			earlier = nil // a script that sets it expects it to be empty otherwise
+		}
+		value := s.choice("$"+name, traits(s.blur("$"+name, slices.Concat(before.values, after.values)...)), s.either(earlier, after.values)...)
 		changed = changed || !slices.Equal(before.values, []string{value})
 		s.vars[name] = variable{[]string{value}, after.exported}
 	}

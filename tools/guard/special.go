@@ -6,13 +6,15 @@ import (
 	"strings"
 )
 
-const gitOptions = "-C -c --git-dir --work-tree --namespace"
-
 // special judges the programs whose harm lies in more than a verb and an option.
 func (c *call) special() {
 	switch name := c.name; {
 	case name == "git":
 		c.git()
+	case name == "gh":
+		if args := parseArgs(c.args, "-X --method"); at(args.operands, 0) == "api" && strings.EqualFold(at(args.values("-X --method"), 0), "DELETE") {
+			c.flag(deleteResource)
+		}
 	case name == "kill":
 		c.kill()
 	case strings.HasPrefix(name, "mkfs") || strings.HasPrefix(name, "newfs") || among(name, "mke2fs mkswap mkdosfs mkntfs"):
@@ -76,56 +78,6 @@ func (c *call) kill() {
 		case target == "--" || strings.HasPrefix(target, "%") || onlyJobs(strings.TrimPrefix(target, "-")):
 		default:
 			c.flag(killProcess)
-		}
-	}
-}
-
-func (c *call) git() {
-	global := parseLeading(c.args, gitOptions)
-	if len(global.options) > 0 {
-		c.denyWords(append([]string{"git"}, global.operands...))
-	}
-	dir := c.dir
-	for _, word := range global.values("-C --work-tree") {
-		c.path(word)
-		dir = resolve(dir, word)
-	}
-	verb := at(global.operands, 0)
-	args := parseArgs(from(global.operands, 1), "-m -b -B -s --message --source")
-	if args.has("-n --dry-run") {
-		return
-	}
-	wholeFolder := slices.ContainsFunc(args.operands, func(word string) bool { return among(word, ". * ..") || strings.HasSuffix(word, "/") })
-	switch verb {
-	case "push":
-		if slices.ContainsFunc(args.operands, func(ref string) bool { return len(ref) > 1 && (ref[0] == '+' || ref[0] == ':') }) {
-			c.flag(gitRewrite)
-		}
-	case "branch":
-		if args.has("-d --delete") && args.has("-f --force") {
-			c.flag(gitRewrite)
-		}
-	case "gc":
-		if among(at(args.values("--prune"), 0), "now all") {
-			c.flag(gitRewrite)
-		}
-	case "checkout", "restore":
-		if verb == "restore" && args.has("-S --staged") && !args.has("-W --worktree") {
-			return
-		}
-		if c.changed(dir); wholeFolder {
-			c.flag(gitDiscard)
-		}
-	case "rm":
-		if args.has("--cached") {
-			return
-		}
-		if c.changed(dir); args.has("-r") && args.has("-f --force") {
-			c.flag(recursiveDelete)
-		}
-	case "reset", "clean", "switch", "stash", "mv", "apply", "rebase", "merge", "pull", "revert", "cherry-pick":
-		if !among(at(args.operands, 0), "list show") {
-			c.changed(dir)
 		}
 	}
 }

@@ -27,8 +27,9 @@ func (c *call) database() {
 		texts = c.args
 	case "redis-cli", "valkey-cli":
 		c.subject.feed = c.feed()
-		verb := at(parseArgs(c.args, valuedOptions(c.name)).operands, 0)
-		if among(strings.ToUpper(verb), "FLUSHALL FLUSHDB") || verb == "" && sqlPatterns().flush.MatchString(c.stdin.text) {
+		verb := strings.ToUpper(at(parseArgs(c.args, valuedOptions(c.name)).operands, 0))
+		if among(verb, "FLUSHALL FLUSHDB") || among(verb, "DEL UNLINK") && traits(c.args...)&many != 0 ||
+			verb == "" && sqlPatterns().flush.MatchString(c.stdin.text) {
 			c.flag(dataLoss)
 		}
 		return
@@ -62,7 +63,7 @@ var sqlPatterns = sync.OnceValue(func() sqlRegexps {
 		inert:    regexp.MustCompile(`(?s)'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/`),
 		escape:   regexp.MustCompile(`(?m)^\s*(?:(?:\\!|\.shell|\.system)\s(.*)|[\\.].*)$`),
 		destroys: regexp.MustCompile(`(?is)^\s*(?:(?:do\s+\$\w*\$\s*)?begin\s+)?(?:drop\s+\w|truncate\s+[^\s(]|alter\s+table\s.*\bdrop\s+(?:column|partition)\b)`),
-		rewrites: regexp.MustCompile(`(?is)(?:^|[()]|\banalyze)\s*(?:delete\s+from\s|update\s+\S+\s+set\s)(.*)`),
+		rewrites: regexp.MustCompile(`(?is)(?:^|[()]|\banalyze)\s*(?:delete\s+from\s|update\s+(?:only\s+)?\S+(?:\s+as)?(?:\s+\w+)?\s+set\s)(.*)`),
 		where:    regexp.MustCompile(`(?is)\bwhere\b(.*)`),
 		flush:    regexp.MustCompile(`(?im)^\s*flush(?:all|db)\b`),
 		mongo:    regexp.MustCompile(`\.(?:dropDatabase|drop)\s*\(|\.(?:deleteMany|remove)\s*\(\s*(?:\{\s*\})?\s*\)`),

@@ -45,6 +45,11 @@ var wrappers = []wrapper{
 	{names: "screen", valued: "-S -c -t"},
 	{names: "tmux", verb: "new new-session new-window neww split-window run-shell", valued: "-s -n -c -t -e", joins: true},
 	{names: "uv poetry pipenv pdm conda mamba micromamba", verb: "run", valued: "-n -p --name --prefix --python --with --project --env-file"},
+	{names: "dotenv", verb: "run"},
+	{names: "direnv", verb: "exec", skip: 1},
+	{names: "mise pyenv rbenv asdf", verb: "exec"},
+	{names: "ssh-agent", valued: "-a -t -E -P"},
+	{names: "xvfb-run", valued: "-e -f -n -p -s -w"},
 	{names: "bundle pnpm yarn npm", verb: "exec dlx"},
 	{names: "npx bunx uvx", valued: "-p -c --package --from", script: "-c"},
 }
