@@ -23,16 +23,7 @@ type Ending struct {
 func (j *Journal) Finish(ctx context.Context, ending Ending) (Run, error) {
 	run := j.Run()
 	run.Status, run.Error, run.Finished = ending.Status, ending.Error, time.Now()
-	write := j.store.engine.write
-	if local, ordered := j.store.engine.(*sqlite); ordered && ending.InLine != nil {
-		write = func(_ context.Context, change func(session) error) error {
-			return local.writeInLine(change, ending.InLine)
-		}
-	}
-	err := j.commitBy(ctx, write, func(tx session) error {
-		if err := tx.exec(`UPDATE runs SET status = $2, error = $3, finished = $4 WHERE id = $1`, run.ID, string(ending.Status), storable(ending.Error), millis(run.Finished)); err != nil {
-			return err
-		}
+	err := j.commitEnd(ctx, &run, ending.InLine, func(tx session) error {
 		if err := remember(tx, run, ending); err != nil {
 			return err
 		}
@@ -119,4 +110,9 @@ func (s *Store) Previous(ctx context.Context, workflow string) (map[string]strin
 func (s *Store) Seen(ctx context.Context, workflow, step, key string) (bool, error) {
 	_, found, err := first(s.engine.read(ctx), single[string], `SELECT key FROM seen WHERE workflow = $1 AND step = $2 AND key = $3`, workflow, step, key)
 	return found, err
+}
+
+// writeInLine never calls inLine, since transactions here commit in any order.
+func (p *postgres) writeInLine(ctx context.Context, change func(session) error, _ func()) error {
+	return p.write(ctx, change)
 }

@@ -106,7 +106,7 @@ func TestEveryTableIsCopied(t *testing.T) {
 func TestSQLiteHeldTooLongSaysWhatToDo(t *testing.T) {
 	p := place{t, Options{Dir: t.TempDir()}}
 	s, ctx := p.open(), t.Context()
-	got(s.engine.(*sqlite).writer.Exec(`PRAGMA busy_timeout = 10`))
+	got(s.engine.(*sqlite).db.Exec(`PRAGMA busy_timeout = 10`))
 	p.ok(p.open().engine.write(ctx, func(session) error {
 		if err := s.SetNote(ctx, "a", "b", "c"); err == nil || !strings.Contains(err.Error(), "close that program") {
 			t.Errorf("got %v", err)
@@ -135,7 +135,7 @@ func (p *planner) QueryContext(ctx context.Context, query string, args ...any) (
 // We never gather statistics, so SQLite plans for an empty database as it does for a million runs.
 func TestFrequentQueriesUseTheirIndexes(t *testing.T) {
 	s, ctx := place{t, Options{Dir: t.TempDir()}}.open(), t.Context()
-	plans := &planner{engine: s.engine, DB: s.engine.(*sqlite).reader}
+	plans := &planner{engine: s.engine, DB: s.engine.(*sqlite).db}
 	s.engine = plans
 	expect := func(index string, err error) {
 		t.Helper()

@@ -222,10 +222,11 @@ func (j *Journal) Sync(ctx context.Context) error { return j.commit(ctx, nil) }
 
 // commit writes what is pending, and then last, in one transaction.
 func (j *Journal) commit(ctx context.Context, last func(session) error) error {
-	return j.commitBy(ctx, j.store.engine.write, last)
+	return j.commitEnd(ctx, nil, nil, last)
 }
 
-func (j *Journal) commitBy(ctx context.Context, write func(context.Context, func(session) error) error, last func(session) error) error {
+// commitEnd is commit that also records how the run ended, if that is given.
+func (j *Journal) commitEnd(ctx context.Context, ended *Run, inLine func(), last func(session) error) error {
 	j.writing.Lock()
 	defer j.writing.Unlock()
 	j.mu.Lock()
@@ -243,8 +244,11 @@ func (j *Journal) commitBy(ctx context.Context, write func(context.Context, func
 		return j.failure
 	}
 	run := j.Run()
+	if ended != nil {
+		run = *ended
+	}
 	// What has happened must be recorded even when the run is being stopped.
-	j.failure = write(context.WithoutCancel(ctx), func(tx session) error {
+	j.failure = j.store.engine.writeInLine(context.WithoutCancel(ctx), func(tx session) error {
 		if err := j.prove(tx, run, draft); err != nil {
 			return err
 		}
@@ -254,7 +258,7 @@ func (j *Journal) commitBy(ctx context.Context, write func(context.Context, func
 			}
 		}
 		return nil
-	})
+	}, inLine)
 	if j.failure != nil {
 		j.stop(j.failure)
 		return j.failure
@@ -263,16 +267,21 @@ func (j *Journal) commitBy(ctx context.Context, write func(context.Context, func
 	return nil
 }
 
-// prove records a new run, or checks that this journal still owns the run while it saves the run's totals.
+// prove records a new run, or checks that this journal still owns the run while it saves the run's totals and any ending.
 func (j *Journal) prove(tx session, run Run, draft *Draft) error {
+	ended := !run.Finished.IsZero()
 	if draft != nil {
-		if inserted, err := j.store.insert(tx, *draft); err != nil || inserted && run.Usage == (Usage{}) {
+		if inserted, err := j.store.insert(tx, *draft); err != nil || inserted && !ended && run.Usage == (Usage{}) {
 			return err
 		}
 	}
-	owned, err := tx.changes(`UPDATE runs SET elapsed = $3, input_tokens = $4, output_tokens = $5, usd = $6 WHERE id = $1 AND epoch = $2`,
-		j.id, j.epoch, int64(run.Elapsed), run.Usage.InputTokens, run.Usage.OutputTokens, run.Usage.USD)
-	if err == nil && !owned {
+	const totals, owned = `UPDATE runs SET elapsed = $3, input_tokens = $4, output_tokens = $5, usd = $6`, ` WHERE id = $1 AND epoch = $2`
+	query, args := totals+owned, []any{j.id, j.epoch, int64(run.Elapsed), run.Usage.InputTokens, run.Usage.OutputTokens, run.Usage.USD}
+	if ended {
+		query, args = totals+`, status = $7, error = $8, finished = $9`+owned, append(args, string(run.Status), storable(run.Error), millis(run.Finished))
+	}
+	changed, err := tx.changes(query, args...)
+	if err == nil && !changed {
 		return ErrLost
 	}
 	return err

@@ -19,8 +19,9 @@ import (
 // sqlite is the engine of one machine. Writers that arrive during a commit share the next one.
 type sqlite struct {
 	*ownerLocks
-	path           string
-	reader, writer *sql.DB
+	path    string
+	db      *sql.DB       // one pool, so that a short command opens one connection
+	readers chan struct{} // their places; the writer never waits for one
 
 	turn  chan struct{} // held by the writer that commits for all
 	mu    sync.Mutex
@@ -41,18 +42,14 @@ func openSQLite(dir string) (*sqlite, error) {
 	path := filepath.Join(dir, sqliteFile)
 	source := "file:" + (&url.URL{Path: path}).EscapedPath() +
 		"?_journal_mode=WAL&_synchronous=FULL&_busy_timeout=10000&_txlock=immediate&_stmt_cache_size=64&_mutex=no"
-	reader, err := sql.Open("sqlite3", source)
+	db, err := sql.Open("sqlite3", source)
 	if err != nil {
 		return nil, err
 	}
-	writer, err := sql.Open("sqlite3", source)
-	if err != nil {
-		return nil, err
-	}
-	reader.SetMaxOpenConns(2)
-	writer.SetMaxOpenConns(1)
+	const readers = 2
+	db.SetMaxIdleConns(readers + 1)
 	locks := &ownerLocks{dir: filepath.Join(dir, "owners")}
-	return &sqlite{ownerLocks: locks, path: path, reader: reader, writer: writer, turn: make(chan struct{}, 1)}, nil
+	return &sqlite{ownerLocks: locks, path: path, db: db, readers: make(chan struct{}, readers), turn: make(chan struct{}, 1)}, nil
 }
 
 // numbered respells placeholders: SQLite takes $2 for a name, and numbers names in the order of their use.
@@ -62,20 +59,21 @@ func numbered(query string, args []any) (string, []any) {
 
 // Queries are quick, and a context that can end costs the driver a goroutine for each row.
 func (s *sqlite) read(context.Context) session {
-	return session{ctx: context.Background(), db: s.reader, dialect: numbered}
+	return session{ctx: context.Background(), db: s.db, dialect: numbered, places: s.readers}
 }
 
-func (s *sqlite) write(_ context.Context, change func(session) error) error {
-	return s.writeInLine(change, func() {})
+func (s *sqlite) write(ctx context.Context, change func(session) error) error {
+	return s.writeInLine(ctx, change, nil)
 }
 
-// writeInLine is write that calls inLine as soon as no later write can be committed before this one.
-func (s *sqlite) writeInLine(change func(session) error, inLine func()) error {
+func (s *sqlite) writeInLine(_ context.Context, change func(session) error, inLine func()) error {
 	mine := &queuedWrite{change, make(chan error, 1)}
 	s.mu.Lock()
 	s.queue = append(s.queue, mine)
 	s.mu.Unlock()
-	inLine()
+	if inLine != nil {
+		inLine()
+	}
 	select {
 	case err := <-mine.done:
 		return err
@@ -119,7 +117,7 @@ func (s *sqlite) commit(group []*queuedWrite) {
 }
 
 func (s *sqlite) transact(group []*queuedWrite) (culprit int, err error) {
-	tx, err := s.writer.Begin()
+	tx, err := s.db.Begin()
 	if err != nil {
 		return -1, err
 	}
@@ -138,7 +136,7 @@ func (s *sqlite) alter(ctx context.Context, change func(session) error) error {
 
 // atLength begins by hand, since the driver's transactions would shut out every writer.
 func (s *sqlite) atLength(ctx context.Context, do func(session) error) error {
-	conn, err := s.reader.Conn(ctx)
+	conn, err := s.db.Conn(ctx)
 	if err != nil {
 		return err
 	}
@@ -162,5 +160,5 @@ func (*sqlite) exclude(session, string) error   { return nil }
 func (*sqlite) serialKey() string { return "INTEGER PRIMARY KEY" }
 
 func (s *sqlite) close() error {
-	return errors.Join(s.reader.Close(), s.writer.Close(), s.release())
+	return errors.Join(s.db.Close(), s.release())
 }

@@ -45,6 +45,8 @@ type engine interface {
 	read(ctx context.Context) session
 	// write runs change in a durable transaction. It may run it more than once, and commits it once.
 	write(ctx context.Context, change func(session) error) error
+	// writeInLine is write that may call inLine, if set, as soon as no later write can be committed before this one.
+	writeInLine(ctx context.Context, change func(session) error, inLine func()) error
 	// atLength runs do once, in a transaction that sees one moment and may take any time.
 	atLength(ctx context.Context, do func(session) error) error
 	// alter runs change in a transaction that needs none of our tables.
@@ -113,7 +115,8 @@ type session struct {
 		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
 	}
 	dialect    func(query string, args []any) (string, []any)
-	persistent bool // a query outlasts a lost connection
+	persistent bool          // a query outlasts a lost connection
+	places     chan struct{} // if set, a query holds one while it runs
 }
 
 func (s session) exec(query string, args ...any) error {
@@ -141,6 +144,10 @@ func all[T any](s session, fields func(*T) []any, query string, args ...any) (fo
 			return err
 		})
 		return found, err
+	}
+	if s.places != nil {
+		s.places <- struct{}{}
+		defer func() { <-s.places }()
 	}
 	query, args = s.dialect(query, args)
 	rows, err := s.db.QueryContext(s.ctx, query, args...)
