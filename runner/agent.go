@@ -142,7 +142,7 @@ func (s *settings) openModel(action *workflows.Agent, scope *workflows.Scope) (*
 func (a *attempt) equip(ctx context.Context, action *workflows.Agent) (*workspace.Workspace, *toolbox.Box, error) {
 	s, sandbox := a.settings, a.workflow.Sandbox
 	space, err := workspace.Open(workspace.Options{
-		Shell: s.Shell, Guard: s.policy(a.workflow, a.scope.Workdir), Workdir: a.scope.Workdir, Scratch: s.scratch(a.run.ID), Env: a.env,
+		Shell: s.Shell, Guard: s.policy(a.workflow, a.scope.Workdir), Workdir: a.scope.Workdir, Scratch: a.scratchPath(), Env: a.env,
 		SandboxOff: sandbox.Off, NoNetwork: sandbox.NoNetwork, Write: sandbox.Write, Read: sandbox.Read, Sources: a.workflow.Files(),
 		Checkpoints: s.Checkpoints, Run: a.run.ID, Warn: a.warn,
 	})

@@ -131,8 +131,8 @@ func (t *task) conclude(ctx context.Context, rec record, failure error) (record,
 		rec.Halts = rec.Halts || inner.status != state.Failed || inner.cause == causeBudget
 	} else if errors.Is(failure, errBudget) {
 		rec.Cause, rec.Halts = causeBudget, true
-	} else if refusal, ok := errors.AsType[*model.Error](failure); ok && (refusal.Kind == model.Auth || refusal.Kind == model.Billing) {
-		rec.Cause = causeKey
+	} else if refusal, ok := errors.AsType[*model.Error](failure); ok {
+		rec.Cause = causeOfRefusal(refusal)
 	}
 	return rec, nil
 }

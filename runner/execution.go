@@ -57,6 +57,9 @@ type execution struct {
 	outer    context.Context              // the caller's
 	entered  time.Time
 	local    localFolders
+	top      *frame // of its own workflow, once that is open
+
+	scratchUsed atomic.Bool
 
 	mu      sync.Mutex
 	denials []Denial
@@ -67,10 +70,19 @@ type execution struct {
 
 // enter executes a run until it ends or can go no further, and returns it as recorded.
 func (r *Runner) enter(ctx context.Context, journal *state.Journal, in entrance) (state.Run, error) {
-	defer journal.Close()
+	return r.newExecution(ctx, journal, in).stay()
+}
+
+func (r *Runner) newExecution(ctx context.Context, journal *state.Journal, in entrance) *execution {
 	x := &execution{Runner: r, entrance: in, settings: r.settings.Load(), journal: journal, run: journal.Run(), outer: ctx, entered: time.Now(), awaited: map[string]bool{}}
 	x.redactor.Store(x.settings.common)
-	ctx, stop := context.WithCancelCause(ctx)
+	return x
+}
+
+func (x *execution) stay() (state.Run, error) {
+	journal := x.journal
+	defer journal.Close()
+	ctx, stop := context.WithCancelCause(x.outer)
 	defer stop(nil)
 	defer context.AfterFunc(journal.Stopped(), func() { stop(context.Cause(journal.Stopped())) })()
 	if cause := context.Cause(journal.Stopped()); cause != nil {
@@ -91,9 +103,8 @@ func (r *Runner) enter(ctx context.Context, journal *state.Journal, in entrance)
 }
 
 // execute returns how the run's steps ended. Its error says why they have not.
-func (x *execution) execute(ctx context.Context) (verdict, error) {
-	top, err := x.open(ctx)
-	if err != nil {
+func (x *execution) execute(ctx context.Context) (outcome verdict, err error) {
+	if x.top, err = x.open(ctx); err != nil {
 		return verdict{status: state.Failed, reason: err.Error(), halts: true}, x.abandoned()
 	}
 	if outcome, stranded := x.stranded(ctx); stranded {
@@ -103,7 +114,7 @@ func (x *execution) execute(ctx context.Context) (verdict, error) {
 	limit := &timeoutError{"the run", x.workflow.Timeout}
 	ctx, cancel := context.WithTimeoutCause(ctx, limit.limit-x.run.Elapsed, limit)
 	defer cancel()
-	outcome, _, err := top.execute(ctx)
+	outcome, _, err = x.top.execute(ctx)
 	return outcome, err
 }
 
@@ -197,18 +208,28 @@ func decodeRequest(data []byte) (Request, error) {
 
 // encode returns a value as the journal keeps it: JSON, with secrets masked.
 func (x *execution) encode(value any) ([]byte, error) {
+	return encode(value, x.redactor.Load())
+}
+
+func encode(value any, redactor *redact.Redactor) ([]byte, error) {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false) // a provider's raw turn must come back as it was
+	encoder.SetEscapeHTML(false) // a provider's raw turn must come back as it was, and markup would grow sixfold
 	err := encoder.Encode(value)
-	return x.redactor.Load().JSON(bytes.TrimSpace(text.Bytes())), err
+	return redactor.JSON(bytes.TrimSpace(text.Bytes())), err
 }
 
 func (x *execution) redact(text string) string { return x.redactor.Load().Text(text) }
 
 func (x *execution) scratch() (string, error) {
-	dir := x.settings.scratch(x.run.ID)
+	dir := x.scratchPath()
 	return dir, os.MkdirAll(dir, 0o700)
+}
+
+// scratchPath names the scratch folder for one who may make it.
+func (x *execution) scratchPath() string {
+	x.scratchUsed.Store(true)
+	return x.settings.scratch(x.run.ID)
 }
 
 // abandoned returns why this process must leave the run as it stands, recording no more of its steps.
@@ -262,7 +283,7 @@ func (x *execution) finish(ctx context.Context, outcome verdict) (state.Run, err
 	if err != nil {
 		return run, fmt.Errorf("run %s: %w", x.run.ID, err)
 	}
-	if !run.Status.Resumable() {
+	if !run.Status.Resumable() && (x.scratchUsed.Load() || run.Resumed()) {
 		_ = os.RemoveAll(x.settings.scratch(run.ID)) // Tidy takes what is left
 	}
 	x.logEnd(run)

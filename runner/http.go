@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/hermes/hermes/internal/retry"
 	"github.com/hermes/hermes/tools/request"
@@ -29,7 +28,12 @@ func (a *attempt) fetch(ctx context.Context, action *workflows.HTTP) error {
 	accepts := func(code int) bool {
 		return slices.Contains(action.Accept, code) || len(action.Accept) == 0 && code/100 == 2
 	}
-	reply, err := a.paced(ctx, address.Host, req, accepts)
+	reply, err := a.pace(ctx, address.Host, accepts, func() (request.Reply, error) {
+		if err := a.begin(ctx, req.Method != http.MethodGet && req.Method != http.MethodHead, a.rec.Subject); err != nil {
+			return request.Reply{}, err
+		}
+		return a.client().Do(ctx, req)
+	})
 	a.rec.Text, a.rec.Code, a.rec.Headers = reply.Text, reply.Code, reply.Headers
 	switch {
 	case err != nil:
@@ -45,27 +49,6 @@ func (a *attempt) fetch(ctx context.Context, action *workflows.HTTP) error {
 	}
 	refusal := strings.TrimSuffix(fmt.Sprintf("%s answered %d %s: %s", a.rec.Subject, reply.Code, http.StatusText(reply.Code), a.excerpt(reply.Text)), ": ")
 	return retry.Temporary(errors.New(refusal), reply.RetryAfter)
-}
-
-// paced sends the request. In a batch, a 429 holds back every row that uses the host, and is then tried again:
-// the server has said that it did nothing.
-func (a *attempt) paced(ctx context.Context, host string, req request.Request, accepts func(int) bool) (request.Reply, error) {
-	const tries, longestWait = 8, 5 * time.Minute
-	for try := 1; ; try++ {
-		if a.run.Batch != "" {
-			if err := a.share(a.run.Batch).wait(ctx, host); err != nil {
-				return request.Reply{}, err
-			}
-		}
-		if err := a.begin(ctx, req.Method != http.MethodGet && req.Method != http.MethodHead, a.rec.Subject); err != nil {
-			return request.Reply{}, err
-		}
-		reply, err := a.client().Do(ctx, req)
-		if err != nil || a.run.Batch == "" || reply.Code != http.StatusTooManyRequests || accepts(reply.Code) || try == tries || reply.RetryAfter > longestWait {
-			return reply, err
-		}
-		a.share(a.run.Batch).hold(host, cmp.Or(reply.RetryAfter, retry.Backoff{First: time.Second, Max: 30 * time.Second}.Delay(try)))
-	}
 }
 
 func buildRequest(action *workflows.HTTP, scope *workflows.Scope) (req request.Request, err error) {

@@ -118,7 +118,7 @@ func (r *Runner) Report(ctx context.Context, id string) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	report, err := r.report(ctx, run, entries)
+	report, err := r.report(ctx, run, entries, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -146,10 +146,12 @@ func findStep(steps []*StepReport, name string) *StepReport {
 	return nil
 }
 
-func (r *Runner) report(ctx context.Context, run state.Run, entries []state.Entry) (*Report, error) {
+// report reads a run's entries. Top, if the run has just ended here, spares decoding again what it holds.
+func (r *Runner) report(ctx context.Context, run state.Run, entries []state.Entry, top *frame) (*Report, error) {
 	tree := reportTree{
 		Report: &Report{Summary: Summarize(run), Steps: []*StepReport{}, Denials: []Denial{}, Row: run.Row},
 		nodes:  map[string]*StepReport{},
+		top:    top,
 	}
 	entries = slices.DeleteFunc(entries, func(e state.Entry) bool { return e.Retired })
 	// A step that was reopened comes later in the journal than what it had already done.
@@ -187,6 +189,23 @@ func (r *Runner) report(ctx context.Context, run state.Run, entries []state.Entr
 type reportTree struct {
 	*Report
 	nodes map[string]*StepReport
+	top   *frame // may be nil
+}
+
+func (t *reportTree) request(entry state.Entry) (Request, error) {
+	if t.top != nil {
+		return t.top.request, nil
+	}
+	return decodeRequest(entry.Data)
+}
+
+func (t *reportTree) record(entry state.Entry) (record, error) {
+	if t.top != nil {
+		if step := t.top.step(entry.Key); step != nil {
+			return step.record, nil
+		}
+	}
+	return decodeRecord(entry.Data)
 }
 
 // parent returns the nearest step above a key, or nil.
@@ -214,7 +233,7 @@ func (t *reportTree) add(entry state.Entry) error {
 	parent := t.parent(entry.Key)
 	switch {
 	case entry.Key == state.RequestKey:
-		request, err := decodeRequest(entry.Data)
+		request, err := t.request(entry)
 		t.Inputs, t.Missed = request.Inputs, request.Missed.Count()
 		return err
 	case entry.Key == totalKey:
@@ -235,7 +254,7 @@ func (t *reportTree) add(entry state.Entry) error {
 }
 
 func (t *reportTree) addStep(entry state.Entry, parent *StepReport) error {
-	rec, err := decodeRecord(entry.Data)
+	rec, err := t.record(entry)
 	node := t.nodes[entry.Key]
 	node.ID, node.Kind, node.order, node.Handler = entry.Key[strings.LastIndexByte(entry.Key, '/')+1:], rec.Kind, rec.Order, rec.Handler
 	node.Status, node.Error, node.Note, node.Subject = cmp.Or(rec.Status, t.unended()), rec.Error, rec.note(), rec.Subject

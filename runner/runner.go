@@ -109,14 +109,14 @@ func (r *Runner) draft(workflow *workflows.Workflow, snapshot state.Snapshot, re
 		req.Trigger.Time = time.Now().Truncate(time.Second)
 	}
 	req.Trigger.Time = req.Trigger.Time.In(s.zone(workflow, req.Source))
-	body, err := json.Marshal(req)
+	body, err := encode(req, s.redactor(workflow))
 	return state.Draft{
 		Run: state.Run{
 			ID: state.NewID(), Workflow: workflow.Key(), Name: workflow.Name, Trigger: req.Trigger,
 			Status: state.Queued, Managed: true, Queue: workflow.Queue,
 		},
 		Snapshot: snapshot,
-		Request:  s.redactor(workflow).JSON(body),
+		Request:  body,
 	}, err
 }
 
@@ -203,12 +203,13 @@ func (r *Runner) Continue(ctx context.Context, id string, fg *Foreground) (*Repo
 }
 
 func (r *Runner) stayWith(ctx context.Context, journal *state.Journal, in entrance) (*Report, error) {
-	run, err := r.enter(ctx, journal, in)
+	x := r.newExecution(ctx, journal, in)
+	run, err := x.stay()
 	if err != nil {
 		return nil, err
 	}
 	if !run.Status.Open() {
-		return r.report(ctx, run, journal.Entries())
+		return r.report(ctx, run, journal.Entries(), x.top)
 	}
 	in.reopened = false
 	return r.follow(ctx, run.ID, in)
