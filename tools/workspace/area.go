@@ -39,12 +39,21 @@ func (w *Workspace) areaOf(ctx context.Context, path string) (*area, error) {
 	if a.site, err = a.Site(ctx); err != nil {
 		return nil, err
 	}
-	other := protected.Paths{Home: a.site.Home, HermesHome: filepath.Join(a.site.Home, ".hermes")}
 	if a.local && a.site.Home != "" {
-		other = protected.Paths{Home: realpath.Resolve(a.site.Home), HermesHome: realpath.Resolve(other.HermesHome)}
+		a.homes = append(a.homes, w.realHomes())
+	} else {
+		a.homes = append(a.homes, usualHomes(a.site.Home))
 	}
-	a.homes = append(a.homes, other)
 	return a, nil
+}
+
+func usualHomes(home string) protected.Paths {
+	return protected.Paths{Home: home, HermesHome: filepath.Join(home, ".hermes")}
+}
+
+func (w *Workspace) resolveHomes() protected.Paths {
+	usual, look := usualHomes(w.opts.Shell.Home), realpath.Look{}
+	return protected.Paths{Home: look.Resolve(usual.Home), HermesHome: look.Resolve(usual.HermesHome)}
 }
 
 // show returns a path as briefly as the agent can use it.

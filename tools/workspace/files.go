@@ -66,8 +66,10 @@ func fileTool[T any](w *Workspace, tool tools.Tool, want access, run func(contex
 		if err != nil {
 			return "", err
 		}
-		if _, err := w.reach(ctx, call.path); err != nil {
-			return "", err
+		if want.write || !w.isLocal() { // reading here needs no folder made
+			if _, err := w.reach(ctx, call.path); err != nil {
+				return "", err
+			}
 		}
 		ctx, cancel := context.WithTimeoutCause(ctx, fileTimeout, errors.New("it took too long"))
 		defer cancel()

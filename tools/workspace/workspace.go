@@ -52,9 +52,10 @@ type Workspace struct {
 	machine    machine.Machine // where commands run: local, or another
 	mounts     []mount         // host folders that a container sees
 
-	rules   func() *sandbox.Rules // for this host
-	prepare func() error          // makes this host's folders
-	warned  sync.Map
+	rules     func() *sandbox.Rules  // for this host
+	realHomes func() protected.Paths // of this host, with links resolved
+	prepare   func() error           // makes this host's folders
+	warned    sync.Map
 }
 
 // Open checks the options. Folders, containers and connections are made on first use.
@@ -78,7 +79,7 @@ func Open(opts Options) (*Workspace, error) {
 	opts.Guard.Readable = lo.Union(opts.Guard.Readable, opts.Read)
 	w.opts = opts
 
-	w.rules, w.prepare = sync.OnceValue(w.newRules), sync.OnceValue(w.makeFolders)
+	w.rules, w.realHomes, w.prepare = sync.OnceValue(w.newRules), sync.OnceValue(w.resolveHomes), sync.OnceValue(w.makeFolders)
 	w.local = &machine.Local{Folders: site, Watcher: opts.Shell.Watcher, Environ: opts.Shell.Environ, Launch: w.launch}
 	switch opts.Shell.Backend.Kind {
 	case shell.Docker:

@@ -28,48 +28,72 @@ var (
 
 // Resolve returns where an absolute path leads, even if it, or a link's target, does not exist yet.
 // A loop of links is left in the result, and fails when it is opened.
-func Resolve(path string) string {
-	done, todo := "/", strings.Split(path, "/")
-	for links := 0; len(todo) > 0; {
-		next := filepath.Join(done, todo[0])
-		todo = todo[1:]
+func Resolve(path string) string { return Look(nil).Resolve(path) }
+
+// Forms returns the directory entry that path names and, if that is a link, where it leads.
+func Forms(path string) []string { return Look(nil).Forms(path) }
+
+// Look remembers what it has found at each name, for one look at many paths that share folders. A nil Look remembers nothing.
+type Look map[string]finding
+
+type finding struct {
+	target string // of a link
+	isDir  bool
+}
+
+func (known Look) at(path string) finding {
+	found, seen := known[path]
+	if seen {
+		return found
+	}
+	var stat unix.Stat_t
+	if unix.Lstat(path, &stat) == nil {
+		if found.isDir = stat.Mode&unix.S_IFMT == unix.S_IFDIR; stat.Mode&unix.S_IFMT == unix.S_IFLNK {
+			found.target, _ = os.Readlink(path) // no longer a link
+		}
+	}
+	if known != nil {
+		known[path] = found
+	}
+	return found
+}
+
+// Resolve is the function [Resolve].
+func (known Look) Resolve(path string) string {
+	done := "/"
+	for links := 0; path != ""; {
+		var name string
+		name, path, _ = strings.Cut(path, "/")
+		next := filepath.Join(done, name)
 		if next == done {
 			continue
 		}
-		target, err := os.Readlink(next)
-		if links >= maxLinks || err != nil {
+		target := known.at(next).target
+		if links >= maxLinks || target == "" {
 			done = next
 			continue
 		}
 		if links++; filepath.IsAbs(target) {
 			done = "/"
 		}
-		todo = append(strings.Split(target, "/"), todo...)
+		path = target + "/" + path
 	}
 	return done
 }
 
-// Forms returns the directory entry that path names and, if that is a link, where it leads.
-func Forms(path string) []string { return Folders{}.Forms(path) }
-
-// Folders remembers where folders lead, for one look at many paths that share them.
-type Folders map[string]string
-
 // Forms is the function [Forms].
-func (known Folders) Forms(path string) []string {
-	dir := filepath.Dir(path)
-	if known[dir] == "" {
-		known[dir] = Resolve(dir)
-	}
-	entry := filepath.Join(known[dir], filepath.Base(path))
-	if _, err := os.Readlink(entry); err != nil {
-		return []string{entry}
-	}
-	if target := Resolve(entry); target != entry {
-		return []string{entry, target}
+func (known Look) Forms(path string) []string {
+	entry := filepath.Join(known.Resolve(filepath.Dir(path)), filepath.Base(path))
+	if known.at(entry).target != "" {
+		if target := known.Resolve(entry); target != entry {
+			return []string{entry, target}
+		}
 	}
 	return []string{entry}
 }
+
+// IsDir reports whether a resolved path is a folder.
+func (known Look) IsDir(path string) bool { return known.at(path).isDir }
 
 // OpenDir opens a folder, first making it and its parents if create is set.
 func OpenDir(dir string, create bool) (*os.Root, error) {

@@ -38,38 +38,41 @@ var steering = []string{"workflows", "hooks", "skills", "tools", "BOOT.md", "SOU
 
 // New looks at the file system and changes nothing.
 func New(opts Options) *Rules {
-	r, folders := &Rules{noNetwork: opts.NoNetwork}, realpath.Folders{}
+	r, look := &Rules{noNetwork: opts.NoNetwork}, realpath.Look{}
 	if opts.Scratch != "" {
-		r.Scratch = realpath.Resolve(opts.Scratch)
+		r.Scratch = look.Resolve(opts.Scratch)
 	}
 	for _, home := range []string{opts.Home, opts.HermesHome} {
 		if home != "" {
-			r.homes = append(r.homes, folders.Forms(home)...)
+			r.homes = append(r.homes, look.Forms(home)...)
 		}
 	}
 	for _, secret := range opts.Secrets() {
-		r.secrets = append(r.secrets, withLinkedContent(folders.Forms(secret), os.FileMode.IsRegular)...)
+		r.secrets = append(r.secrets, withLinkedContent(look, secret, os.FileMode.IsRegular)...)
 	}
 	if opts.HermesHome != "" {
 		for _, name := range steering {
-			r.settings = append(r.settings, withLinkedContent(folders.Forms(filepath.Join(opts.HermesHome, name)), nil)...)
+			r.settings = append(r.settings, withLinkedContent(look, filepath.Join(opts.HermesHome, name), nil)...)
 		}
 	}
-	r.lift(opts)
-	r.grant(opts)
+	r.lift(look, opts)
+	r.grant(look, opts)
 	return r
 }
 
-// withLinkedContent adds to the forms of a path the targets of the links directly in it, since dotfile managers
+// withLinkedContent returns the forms of a path and the targets of the links directly in it, since dotfile managers
 // keep the real files elsewhere. If only is set, it chooses among the targets.
-func withLinkedContent(paths []string, only func(os.FileMode) bool) []string {
-	path := paths[0]
-	entries, _ := os.ReadDir(path) // a file, or missing
+func withLinkedContent(look realpath.Look, path string, only func(os.FileMode) bool) []string {
+	paths := look.Forms(path)
+	if path = paths[len(paths)-1]; !look.IsDir(path) {
+		return paths
+	}
+	entries, _ := os.ReadDir(path) // what we cannot list, an agent cannot either
 	for _, entry := range entries {
 		if entry.Type() != os.ModeSymlink {
 			continue
 		}
-		target := realpath.Resolve(filepath.Join(path, entry.Name()))
+		target := look.Resolve(filepath.Join(path, entry.Name()))
 		if info, err := os.Stat(target); err == nil && (only == nil || only(info.Mode())) {
 			paths = append(paths, target)
 		}
@@ -78,7 +81,7 @@ func withLinkedContent(paths []string, only func(os.FileMode) bool) []string {
 }
 
 // lift applies sandbox.read. An entry counts by its own spelling: a link elsewhere that leads to a secret does not.
-func (r *Rules) lift(opts Options) {
+func (r *Rules) lift(look realpath.Look, opts Options) {
 	users := protected.Paths{Home: opts.Home}.Secrets()
 	ours := protected.Paths{HermesHome: opts.HermesHome}.Secrets()
 	for _, path := range opts.Read {
@@ -86,15 +89,15 @@ func (r *Rules) lift(opts Options) {
 		case Inside(path, ours):
 			r.Warnings = append(r.Warnings, fmt.Sprintf("sandbox.read: %s holds hermes's own keys or state, and stays unreadable", path))
 		case Inside(path, users):
-			r.lifted = append(r.lifted, withLinkedContent(realpath.Forms(path), os.FileMode.IsRegular)...)
+			r.lifted = append(r.lifted, withLinkedContent(look, path, os.FileMode.IsRegular)...)
 		}
 	}
 }
 
-func (r *Rules) grant(opts Options) {
+func (r *Rules) grant(look realpath.Look, opts Options) {
 	var granted []string // as written
 	for i, path := range append([]string{opts.Workdir}, opts.Write...) {
-		resolved := realpath.Resolve(path)
+		resolved := look.Resolve(path)
 		reason := r.Never(resolved)
 		switch {
 		case reason != "" && i == 0:
@@ -107,11 +110,11 @@ func (r *Rules) grant(opts Options) {
 	}
 	for _, path := range granted {
 		// What lies in a writable folder may be a link that an earlier run planted, so it grants nothing more.
-		entry := realpath.Forms(path)[0]
+		entry := look.Forms(path)[0]
 		nested := slices.ContainsFunc(granted, func(outer string) bool {
-			return realpath.Forms(outer)[0] != entry && (protected.Within(path, outer) || protected.Within(entry, realpath.Resolve(outer)))
+			return look.Forms(outer)[0] != entry && (protected.Within(path, outer) || protected.Within(entry, look.Resolve(outer)))
 		})
-		if resolved := realpath.Resolve(path); !nested && !Inside(resolved, r.Writable) {
+		if resolved := look.Resolve(path); !nested && !Inside(resolved, r.Writable) {
 			r.Writable = append(r.Writable, resolved)
 		}
 	}
