@@ -2,10 +2,13 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"os/exec"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hermes/hermes/internal/proc"
 	"github.com/hermes/hermes/tools/internal/child"
@@ -50,17 +53,21 @@ func Run(ctx context.Context, opts Options, c Command) (Output, error) {
 	if c.Stdin != "" {
 		cmd.Stdin = strings.NewReader(c.Stdin)
 	}
+	var clearing errgroup.Group
+	if c.Clearance != nil {
+		clearing.Go(c.Clearance)
+	}
 	out, err := child.Run(ctx, cmd, func(cmd *exec.Cmd) (*proc.Group, error) {
-		return opts.Watcher.StartShell(cmd, c.launch)
+		return opts.Watcher.StartShell(cmd, func(cmd *exec.Cmd) error { return launch(cmd, clearing.Wait) })
 	})
-	return Output(out), err
+	return Output(out), cmp.Or(clearing.Wait(), err)
 }
 
-func (c Command) launch(cmd *exec.Cmd) error {
-	if err := cmd.Start(); err != nil || c.Clearance == nil {
+func launch(cmd *exec.Cmd, cleared func() error) error {
+	if err := cmd.Start(); err != nil {
 		return err
 	}
-	err := c.Clearance()
+	err := cleared()
 	if err != nil {
 		_, _ = cmd.Process.Kill(), cmd.Wait() // it is still held back, and has done nothing
 	}

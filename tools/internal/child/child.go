@@ -43,6 +43,7 @@ func Bash(script, dir string, env []string, flags ...string) (*exec.Cmd, error) 
 		}
 	}
 	args := slices.Concat([]string{"bash", "--norc"}, flags, []string{"-c", "--", script})
+	env = append([]string{"SHELL=" + path}, env...) // with none at all, bash would ask the user database each time
 	return &exec.Cmd{Path: path, Args: args, Dir: dir, Env: env}, nil
 }
 
