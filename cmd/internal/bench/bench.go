@@ -42,7 +42,19 @@ func newBench(ctx context.Context, opts options, name string) (*bench, error) {
 		b.fault = fmt.Errorf("%s is in memory, where a commit costs nothing: name a folder on a disk with -dir", dir)
 	}
 	b.configure()
+	b.installProgram()
 	return b, nil
+}
+
+// installProgram copies the binary as `make install` does. The kernel holds a file that the linker has just written
+// in blocks of 2 MiB and maps those whole, which no installed program sees.
+func (b *bench) installProgram() {
+	installed := filepath.Join(b.dir, "hermes")
+	if printed, err := b.command("install", b.hermes, installed).CombinedOutput(); err != nil {
+		b.fault = fmt.Errorf("install %s: %w\n%s", b.hermes, err, printed)
+	}
+	b.hermes = installed
+	syscall.Sync() // so that writing it out delays no commit
 }
 
 func (b *bench) close() {

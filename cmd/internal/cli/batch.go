@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hermes/hermes/cmd/internal/footprint"
 	"github.com/hermes/hermes/runner"
 )
 
@@ -76,6 +77,7 @@ func (a *app) batchRun(c *cobra.Command, args []string, flags runFlags) error {
 	case flags.dryRun:
 		return a.dryRun(c.Context(), args, req, flags)
 	case flags.dataset != "":
+		defer footprint.Headroom()()
 		return a.runDataset(c.Context(), args, req, flags)
 	}
 	return a.runOnce(c.Context(), args[0], req, flags)

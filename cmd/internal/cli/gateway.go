@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hermes/hermes/cmd/internal/config"
+	"github.com/hermes/hermes/cmd/internal/footprint"
 	"github.com/hermes/hermes/cmd/internal/logs"
 	"github.com/hermes/hermes/hooks"
 	"github.com/hermes/hermes/internal/redact"
@@ -101,6 +102,7 @@ func (a *app) runGateway(ctx context.Context, quiet bool) error {
 		log.Info("gateway started", "home", a.config().Home, "pid", record.PID, "listen", record.Listen)
 		platforms := lo.Ternary(a.config().Telegram.Listen, []string{"telegram"}, []string{})
 		a.hooks.Emit(hooks.Event{Type: hooks.GatewayStartup, Context: map[string]any{"platforms": platforms}})
+		footprint.ShedProgram()
 	})
 	a.hooks.Emit(hooks.Event{Type: hooks.GatewayShutdown})
 	if err != nil {

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package footprint
+
+// ShedProgram does nothing on this system.
+func ShedProgram() {}
