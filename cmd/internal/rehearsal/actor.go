@@ -60,6 +60,9 @@ func (a actor) Complete(ctx context.Context, request model.Request) (model.Reply
 	turns := make([]model.ScriptTurn, request.Turn+1) // a script picks its turn by number
 	turns[request.Turn] = c.turn
 	reply, err := model.NewScript(turns, nil).For(a.step).Complete(ctx, request)
+	if c.verbatim {
+		reply.Message.Text = c.turn.Text
+	}
 	reply.Message.Text, reply.CutOff, reply.Refusal = a.names.fill(reply.Message.Text), c.cutOff, c.refusal
 	var calls []*pendingCall
 	for i := range reply.Message.Calls {

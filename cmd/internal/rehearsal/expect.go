@@ -2,7 +2,6 @@ package rehearsal
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -124,14 +123,7 @@ func (m *matcher) decode(n node) {
 	}
 }
 
-func indented(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(value) // it came from JSON
-	return text.String()
-}
+func indented(value any) string { return jsonText(value, "  ") }
 
 // diff returns the lines that differ, with a few around them.
 func diff(from, to string) string {

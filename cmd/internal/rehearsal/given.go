@@ -35,10 +35,11 @@ type canned struct {
 	denial           *tools.Objection // a tool call's
 	word, by         string           // an answer and who gave it, or a file's state
 
-	turn    model.ScriptTurn
-	cutOff  bool
-	refusal string
-	calls   []cannedCall
+	turn     model.ScriptTurn
+	cutOff   bool
+	verbatim bool // {{result}} in its text is no placeholder
+	refusal  string
+	calls    []cannedCall
 }
 
 type cannedCall struct {
@@ -123,8 +124,9 @@ func turn(n node) *canned {
 	if n.isMapping() {
 		fields := n.mapping()
 		c.Error, c.cutOff, c.refusal = fields["model_error"].text(), fields["cut_off"].boolean(), fields["refusal"].text()
+		c.verbatim = fields["verbatim"].boolean()
 		script, own := call(n)
-		script = lo.OmitByKeys(script, []string{"model_error", "cut_off", "refusal", "json"})
+		script = lo.OmitByKeys(script, []string{"model_error", "cut_off", "refusal", "verbatim", "json"})
 		if fields["json"].present() {
 			script["text"] = fields["json"].json()
 		} else if fields["text"].present() {

@@ -193,12 +193,16 @@ func (n node) boolean() bool {
 	return value
 }
 
-func (n node) json() string {
+func (n node) json() string { return jsonText(n.value, "") }
+
+// jsonText writes a JSON value, on one line if there is no indent.
+func jsonText(value any, indent string) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(n.value) // it holds only what JSON can
-	return strings.TrimSpace(text.String())
+	encoder.SetIndent("", indent)
+	_ = encoder.Encode(value) // it holds only what JSON can
+	return strings.TrimSuffix(text.String(), "\n")
 }
 
 // present reports whether the node is a key that was written, even with no value.

@@ -115,7 +115,10 @@ func (s *stage) perform(ctx context.Context, r *runner.Runner, workflow *workflo
 	defer r.Close()
 	s.names = runNames{id, r.Scratch(id), workflow.Dir}
 	req := s.request
-	req.Inputs = mapTexts(req.Inputs, s.names.fill).(object)
+	req.Inputs, req.Headers = mapTexts(req.Inputs, s.names.fill).(object), s.names.fillAll(req.Headers)
+	if req.Body != nil {
+		req.Body = []byte(jsonText(mapTexts(workflows.ParseJSON(string(req.Body)), s.names.fill), ""))
+	}
 	if req.Trigger.File = s.names.fill(req.Trigger.File); strings.HasPrefix(req.Trigger.File, "~/") {
 		req.Trigger.File = filepath.Join(s.home, req.Trigger.File[2:])
 	} else if req.Trigger.File != "" && !filepath.IsAbs(req.Trigger.File) {
@@ -163,34 +166,6 @@ func standInSecrets(workflow *workflows.Workflow) map[string]string {
 		}
 	}
 	return secrets
-}
-
-// runNames are the texts that differ from run to run or machine to machine. A case writes them as a workflow would.
-type runNames struct{ id, scratch, dir string }
-
-func (n runNames) fill(text string) string {
-	return strings.NewReplacer("${{ run.scratch }}", n.scratch, "${{ run.id }}", n.id, "${{ workflow.dir }}", n.dir).Replace(text)
-}
-
-func (n runNames) blank(text string) string {
-	pairs := []string{n.scratch, "${{ run.scratch }}", n.id, "${{ run.id }}"}
-	if strings.Count(n.dir, "/") > 1 { // a shorter one could be part of anything
-		pairs = append(pairs, n.dir, "${{ workflow.dir }}")
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
-}
-
-// mapTexts returns a copy of a JSON value with each text changed.
-func mapTexts(value any, change func(string) string) any {
-	switch value := value.(type) {
-	case string:
-		return change(value)
-	case []any:
-		return lo.Map(value, func(item any, _ int) any { return mapTexts(item, change) })
-	case object:
-		return lo.MapEntries(value, func(key string, item any) (string, any) { return change(key), mapTexts(item, change) })
-	}
-	return value
 }
 
 // flatten lists steps, their items and the steps that they call, with their labels as ids.

@@ -97,7 +97,8 @@ func recordedTurn(e runner.Effect) any {
 	if e.Reply.Usage.USD != nil {
 		usage["usd"] = *e.Reply.Usage.USD
 	}
-	fields := filled(object{"text": e.Reply.Message.Text, "usage": filled(usage), "cut_off": e.Reply.CutOff, "refusal": e.Reply.Refusal})
+	text := e.Reply.Message.Text
+	fields := filled(object{"text": text, "verbatim": strings.Contains(text, "{{"), "usage": filled(usage), "cut_off": e.Reply.CutOff, "refusal": e.Reply.Refusal})
 	if len(e.Calls) > 0 {
 		fields["calls"] = lo.Map(e.Reply.Message.Calls, func(call model.Call, i int) any { return recordedCall(call, e.Calls[i]) })
 	}

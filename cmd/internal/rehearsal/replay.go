@@ -60,7 +60,7 @@ func NewReplay(ctx context.Context, history *runner.Runner, id string, settings 
 	}
 	names := runNames{id, history.Scratch(id), rec.Workflow.Dir}
 	workdir, _ := history.Workdir(rec.Workflow) // without it, paths stay absolute
-	recorded := mapTexts(recordedCase(rec, workdir), names.blank).(object)
+	recorded := mapTexts(recordedCase(rec, workdir), names.unfill).(object)
 
 	// What the journal keeps only as digests, or not at all, is learnt as the plays ask for it.
 	var learning sync.Mutex
@@ -152,7 +152,7 @@ func account(report *runner.Report, names runNames, played performance) (aspects
 		}
 		add(step.ID, "expect.run", strings.Join(lo.Uniq(played.said[speech{step.ID + evidenceSuffix, saidCommand}]), "\n"))
 		if step.Kind == "unseen" {
-			add(step.ID, "result", strings.TrimSpace(indented(step.JSON)))
+			add(step.ID, "result", indented(step.JSON))
 		} else if step.Kind != "notify" && len(step.Steps) == 0 {
 			add(step.ID, "result", step.Text)
 		}

@@ -67,7 +67,7 @@ func (r *Replay) testFile(path string) (string, error) {
 	}
 	workflow, err := filepath.Rel(dir, r.File)
 	written := r.pruned()
-	written["name"], written["expect"] = "as run "+r.Run, mapTexts(r.played.outcome(), r.played.names.blank)
+	written["name"], written["expect"] = "as run "+r.Run, mapTexts(r.played.outcome(), r.played.names.unfill)
 	// The journal was redacted with the secrets of its day. More may be known now.
 	secrets := lo.Assign(r.settings.Secrets)
 	for _, name := range r.today.workflow.Secrets() {

@@ -177,7 +177,7 @@ func (s *stage) Request(step string, req *http.Request) (*http.Response, error) 
 	if c.JSON != nil {
 		reply.Header.Set("Content-Type", "application/json")
 	}
-	for name, value := range c.Headers {
+	for name, value := range s.names.fillAll(c.Headers) {
 		reply.Header.Set(name, value)
 	}
 	return reply, nil
@@ -233,7 +233,8 @@ func (s *stage) Answer(question state.Approval) state.Approval {
 func (s *stage) Previous() map[string]*workflows.Result {
 	return lo.MapValues(s.previous, func(r *workflows.Result, _ string) *workflows.Result {
 		filled := *r
-		filled.Text = s.names.fill(r.Text)
+		filled.Text, filled.Stderr, filled.Error = s.names.fill(r.Text), s.names.fill(r.Stderr), s.names.fill(r.Error)
+		filled.JSON, filled.Headers = mapTexts(r.JSON, s.names.fill), s.names.fillAll(r.Headers)
 		return &filled
 	})
 }

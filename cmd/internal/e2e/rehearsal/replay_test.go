@@ -102,6 +102,21 @@ steps:
 	h.Must(0, "test")
 }
 
+func TestRecordedTextIsNeverAPlaceholder(t *testing.T) {
+	t.Parallel()
+	h := e2e.NewHome(t)
+	h.Config(modeltest.Turns(t, modeltest.Terminal("echo hi"), modeltest.Say("Write {{ result }} or ${{ run.id }}.")).Config())
+	const workflow = `
+steps:
+  - {id: each, for_each: [a], run: pwd}
+  - {id: think, agent: {prompt: Go., tools: [terminal]}}
+  - notify: {to: stdout, message: "${{ steps.think.text }} ${{ upper(toJSON(previous.each.json)) contains 'WORKFLOW.DIR' }}"}
+`
+	h.Batch(0, workflow)
+	h.Must(0, "runs", "replay", h.Batch(0, workflow).ID, "--save")
+	e2e.Contains(t, h.Must(0, "test", "-v").Stdout, "Write {{ result }} or ${{ run.id }}.")
+}
+
 func TestReplayOfRunsThatWentBadly(t *testing.T) {
 	t.Parallel()
 	refusing := e2e.NewServer(t, func(w http.ResponseWriter, _ e2e.Request) { w.WriteHeader(http.StatusForbidden) })
