@@ -65,7 +65,7 @@ func TestPayloads(t *testing.T) {
 		{form, `{"a":1}`, `{"a":1}`},
 		{form, `payload=%7B%22a%22%3A1%7D`, `{"a":1}`},
 		{form, `a=1&b=x+y`, `{"a":"1","b":"x y"}`},
-		{form, `disk is full`, `"disk is full"`},
+		{form, `<db1> is full`, `"<db1> is full"`},
 		{"text/plain", "disk \"full\"", `"disk \"full\""`},
 		{"application/json", " ", ""},
 	} {

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"bytes"
 	"encoding/json"
 	"mime"
 	"net/http"
@@ -27,11 +28,20 @@ func payloadOf(contentType string, body []byte) (json.RawMessage, error) {
 	form, err := url.ParseQuery(text)
 	switch {
 	case kind != "application/x-www-form-urlencoded" || err != nil || !strings.Contains(text, "="):
-		return json.Marshal(text)
+		return encode(text)
 	case json.Valid([]byte(form.Get("payload"))): // as GitHub and Slack send it
 		return payloadOf("", []byte(form.Get("payload")))
 	}
-	return json.Marshal(lo.MapValues(form, func(values []string, _ string) string { return values[0] }))
+	return encode(lo.MapValues(form, func(values []string, _ string) string { return values[0] }))
+}
+
+// encode leaves markup as it is: escaped, it would take six times the room.
+func encode(value any) (json.RawMessage, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSpace(text.Bytes()), err
 }
 
 // storable refuses JSON that is nested so deeply that, inside a record of the journal, it could not be read back.
