@@ -66,7 +66,7 @@ func (e *Expr) Bool(s *Scope) (bool, error) {
 	return truth(value), err
 }
 
-// List evaluates to the items of a list, or the non-empty lines of a text. Nil has no items.
+// List evaluates to the items of a list, or the non-empty lines of a text. Nil is an error.
 func (e *Expr) List(s *Scope) ([]any, error) {
 	value, err := e.Value(s)
 	if err != nil {

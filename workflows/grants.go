@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+
+	"github.com/hermes/hermes/internal/toolset"
 )
 
 // ToolGrant gives an agent a tool or a toolset, or takes one away.
@@ -25,35 +27,10 @@ var permissions = []string{"auto", "confirm", denied}
 const denied = "denied"
 
 // DottedTools returns the tools that each dotted name stands for.
-func DottedTools() map[string][]string {
-	return map[string][]string{
-		"web.search": {"web_search"}, "web.fetch": {"web_extract"}, "db.query": {"db_query"},
-		"http.get": {"http_get"}, "http.post": {"http_post"},
-		"fs.read": {"read_file", "search_files"}, "fs.write": {"write_file", "patch"},
-	}
-}
+func DottedTools() map[string][]string { return toolset.Dotted() }
 
 // canonical returns the tools that a dotted name stands for, or else the name itself.
-func canonical(name string) []string { return lo.ValueOr(DottedTools(), name, []string{name}) }
-
-// toolsIn returns the tools of a built-in toolset, or else the name itself.
-func toolsIn(name string) []string {
-	switch name {
-	case "file":
-		return []string{"read_file", "search_files", "write_file", "patch"}
-	case "web":
-		return []string{"web_search", "web_extract"}
-	case "search":
-		return []string{"web_search"}
-	case "http":
-		return []string{"http_get", "http_post"}
-	case "db":
-		return []string{"db_query"}
-	case "skills":
-		return []string{"skills_list", "skill_view"}
-	}
-	return []string{name}
-}
+func canonical(name string) []string { return lo.ValueOr(toolset.Dotted(), name, []string{name}) }
 
 // covers reports whether the grant includes a tool.
 func (g ToolGrant) covers(tool string) bool { return g.breadth(tool) > 0 }
@@ -61,7 +38,7 @@ func (g ToolGrant) covers(tool string) bool { return g.breadth(tool) > 0 }
 // breadth ranks how narrowly the grant names a tool, from 1 for its very name. It is 0 if it does not.
 func (g ToolGrant) breadth(tool string) int {
 	server, isServer := strings.CutPrefix(g.Name, "mcp-")
-	switch members := toolsIn(g.Name); {
+	switch members := toolset.Tools(g.Name); {
 	case plainName(g.Name) == plainName(tool):
 		return 1
 	case slices.Contains(members, tool):
@@ -138,7 +115,7 @@ func (d *decoder) grants(into *[]ToolGrant) form {
 func (d *decoder) within(p *Profile, grants []ToolGrant) []ToolGrant {
 	// The profile's names are tried too, since they may lie inside the step's "all" or MCP server.
 	limits := p.limits()
-	names := lo.FlatMap(slices.Concat(grants, limits), func(g ToolGrant, _ int) []string { return toolsIn(g.Name) })
+	names := lo.FlatMap(slices.Concat(grants, limits), func(g ToolGrant, _ int) []string { return toolset.Tools(g.Name) })
 	if p.namesTools {
 		names = lo.Filter(names, func(tool string, _ int) bool { return reaches(limits, tool) })
 		for _, grant := range grants {
@@ -201,9 +178,9 @@ func (d *decoder) checkCalled(s *Step, e *Expect, n *node) {
 	for i, item := range itemsOf(n) {
 		tool := canonical(e.Called[i])[0]
 		e.Called[i] = tool
-		builtIn := tool == "terminal" || slices.Contains(slices.Concat(toolsIn("file"), toolsIn("web"), toolsIn("http"), toolsIn("db")), tool)
+		builtIn := toolset.Holding(tool) != nil
 		grant, granted := governing(agent.Tools, tool)
-		if members := toolsIn(tool); members[0] != tool {
+		if members := toolset.Tools(tool); members[0] != tool {
 			d.fail(item, fmt.Sprintf("%s is a toolset, and called takes tools", tool), "choose from: "+strings.Join(members, ", "))
 		} else if builtIn && (!granted || grant.Permission == denied) {
 			d.fail(item, fmt.Sprintf("the agent is expected to call %s, which it does not have", tool), "add it to tools")

@@ -56,3 +56,12 @@ func TestNamingAToolThatTheProfileLacksIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestExpectingABuiltInToolThatIsNotGrantedIsAnError(t *testing.T) {
+	for _, tool := range []string{"terminal", "patch", "memory", "skill_view"} {
+		_, err := Parse("w.yaml", []byte("steps: [{agent: {prompt: x, tools: [web]}, expect: {called: "+tool+"}}]"), testOptions)
+		if err == nil || !strings.Contains(err.Error(), tool+", which it does not have") {
+			t.Errorf("%s: %v", tool, err)
+		}
+	}
+}

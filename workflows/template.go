@@ -124,7 +124,7 @@ func (t *Template) Text(s *Scope) (string, error) {
 	return text, nil
 }
 
-// List evaluates to the items of a list, or the non-empty lines of a text. Nil has no items.
+// List evaluates to the items of a list, or the non-empty lines of a text. Nil is an error.
 func (t *Template) List(s *Scope) ([]any, error) {
 	value, err := t.Value(s)
 	if err != nil {

@@ -29,14 +29,29 @@ func New(secrets map[string]string) *Redactor {
 		if len(value) < minLength {
 			continue
 		}
-		quoted, _ := json.Marshal(value) // a string always encodes
-		spellings := []string{value, string(quoted[1 : len(quoted)-1]), url.QueryEscape(value), url.PathEscape(value), base64.StdEncoding.EncodeToString([]byte(value))}
-		slices.Sort(spellings)
-		r.secrets = append(r.secrets, secret{name, value, slices.Compact(spellings)})
+		r.secrets = append(r.secrets, secret{name, value, spellings(value)})
 	}
 	// Longest first, since one secret may hold another.
 	slices.SortFunc(r.secrets, func(a, b secret) int { return cmp.Or(len(b.value)-len(a.value), cmp.Compare(a.name, b.name)) })
 	return r
+}
+
+// spellings returns the forms in which a secret may turn up, the longest first.
+func spellings(value string) []string {
+	quoted, _ := json.Marshal(value) // a string always encodes
+	inJSON, inQuery := string(quoted[1:len(quoted)-1]), url.QueryEscape(value)
+	all := []string{value, inJSON, inQuery, strings.ReplaceAll(inQuery, "+", "%20"), url.PathEscape(value)}
+	if strings.ContainsAny(value, "<>&") { // most encoders leave these as they are
+		all = append(all, strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(inJSON))
+	}
+	if trimmed := strings.TrimSpace(value); len(trimmed) >= minLength { // a command's output loses its final newlines
+		all = append(all, trimmed)
+	}
+	for _, text := range []string{value, value + "\n"} { // echo adds one
+		all = append(all, base64.StdEncoding.EncodeToString([]byte(text)))
+	}
+	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	return slices.Compact(all)
 }
 
 const maskStart = "[secret "

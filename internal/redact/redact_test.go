@@ -24,6 +24,19 @@ func TestText(t *testing.T) {
 	}
 }
 
+func TestOtherSpellings(t *testing.T) {
+	for value, text := range map[string]string{
+		"-----KEY-----\n": "-----KEY-----",
+		"pass word&more":  "pass%20word%26more",
+		`<pass"word>`:     `<pass\"word>`,
+		"12345678":        "MTIzNDU2NzgK",
+	} {
+		if got := New(map[string]string{"KEY": value}).Text(text); got != "[secret KEY]" {
+			t.Errorf("%q as %q became %q", value, text, got)
+		}
+	}
+}
+
 func TestJSON(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"a" : "k3y\/with \u0022quotes\"", "n": 12345678}`: `{"a" : "[secret KEY]", "n": "[secret PIN]"}`,

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/hermes/hermes/runner/notify/internal/wire"
+	"github.com/hermes/hermes/internal/wire"
 )
 
 // Channel is one entry of `channels` in config.yaml, with ${VAR} already expanded where VAR is set.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/hermes/hermes/internal/retry"
-	"github.com/hermes/hermes/runner/notify/internal/wire"
+	"github.com/hermes/hermes/internal/wire"
 )
 
 // discord posts through a webhook or, with a token, as a bot.

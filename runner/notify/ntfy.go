@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hermes/hermes/runner/notify/internal/wire"
+	"github.com/hermes/hermes/internal/wire"
 )
 
 // ntfy publishes JSON, which keeps the title out of headers.

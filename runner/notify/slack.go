@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/hermes/hermes/runner/notify/internal/wire"
+	"github.com/hermes/hermes/internal/wire"
 )
 
 func openSlack(c Channel) (sender, error) {

@@ -3,7 +3,7 @@ package notify
 import (
 	"context"
 
-	"github.com/hermes/hermes/runner/notify/internal/wire"
+	"github.com/hermes/hermes/internal/wire"
 )
 
 // teams posts an Adaptive Card to a Workflows webhook.

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"strconv"
 
+	"github.com/hermes/hermes/internal/telegram"
 	"github.com/hermes/hermes/runner/notify/internal/markup"
-	"github.com/hermes/hermes/runner/notify/telegram"
 )
 
 type telegramChat struct {

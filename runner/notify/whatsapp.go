@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/hermes/hermes/runner/notify/internal/wire"
+	"github.com/hermes/hermes/internal/wire"
 )
 
 // whatsApp sends free text through the Cloud API.

@@ -247,7 +247,7 @@ func TestPruneDropsOldRuns(t *testing.T) {
 	f.save("old", "a")
 	f.save("new", "b")
 	f.check(os.Chtimes(f.manifestPath("old"), time.Time{}, time.Now().AddDate(0, 0, -8)))
-	f.check(f.Prune())
+	f.check(f.prune(""))
 	objects, _ := os.ReadDir(filepath.Join(f.Store.dir, objectsDir))
 	if _, err := f.Restore("old"); !errors.Is(err, ErrNone) || len(objects) != 1 {
 		t.Errorf("got %v and %d objects", err, len(objects))

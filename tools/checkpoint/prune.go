@@ -15,16 +15,7 @@ type usage struct {
 	Pruned time.Time `json:"pruned"`
 }
 
-// Prune drops the runs that are too old, and then the oldest until the store is well under its size.
-// Saving does so by itself once a day, and whenever the store is full.
-func (s *Store) Prune() error {
-	if !exists(s.dir) {
-		return nil
-	}
-	return s.locked(func() error { return s.prune("") })
-}
-
-// account notes that a run made the store grow.
+// account notes that a run made the store grow, and prunes once a day or when it is full.
 func (s *Store) account(grown int64, run string) error {
 	var u usage
 	data, _ := os.ReadFile(filepath.Join(s.dir, "usage"))
@@ -40,7 +31,7 @@ func (s *Store) note(u usage) error {
 	return os.WriteFile(filepath.Join(s.dir, "usage"), data, 0o600)
 }
 
-// prune never drops the run named keep.
+// prune drops the runs that are too old, and then the oldest until the store is well under its size, but never keep.
 func (s *Store) prune(keep string) error {
 	infos := map[string]os.FileInfo{}
 	runs := s.runs()

@@ -17,30 +17,30 @@ import (
 const all = "all" // the built-in tools and the user's own; MCP servers must be named
 
 var builtins = []entry{
-	{name: "terminal", toolsets: []string{all},
+	{name: "terminal",
 		build: func(o *Options, _ Grant) tools.Tool { return o.Workspace.Terminal() }},
-	{name: "read_file", toolsets: []string{"file", all}, limited: true,
+	{name: "read_file", limits: paths,
 		build: func(o *Options, g Grant) tools.Tool { return o.Workspace.ReadFile(g.Allow) }},
-	{name: "write_file", toolsets: []string{"file", all}, limited: true,
+	{name: "write_file", limits: paths,
 		build: func(o *Options, g Grant) tools.Tool { return o.Workspace.WriteFile(g.Allow) }},
-	{name: "patch", toolsets: []string{"file", all}, limited: true,
+	{name: "patch", limits: paths,
 		build: func(o *Options, g Grant) tools.Tool { return o.Workspace.Patch(g.Allow) }},
-	{name: "search_files", toolsets: []string{"file", all}, limited: true,
+	{name: "search_files", limits: paths,
 		build: func(o *Options, g Grant) tools.Tool { return o.Workspace.SearchFiles(g.Allow) }},
-	{name: "web_search", toolsets: []string{"search", "web", all}, limited: true,
+	{name: "web_search", limits: hosts,
 		build: func(o *Options, g Grant) tools.Tool { return o.Web.Search(g.Allow, o.Meter) }},
-	{name: "web_extract", toolsets: []string{"web", all}, limited: true,
+	{name: "web_extract", limits: hosts,
 		build: func(o *Options, g Grant) tools.Tool { return o.Web.Extract(g.Allow, o.Meter) }},
-	{name: "http_get", toolsets: []string{"http", all}, limited: true,
+	{name: "http_get", limits: hosts,
 		build: func(o *Options, g Grant) tools.Tool { return o.Web.Get(g.Allow) }},
-	{name: "http_post", toolsets: []string{"http", all}, limited: true,
+	{name: "http_post", limits: hosts,
 		build: func(o *Options, g Grant) tools.Tool { return o.Web.Post(g.Allow) }},
-	{name: "db_query", toolsets: []string{"db", all}, limited: true, build: dbQuery},
-	{name: "memory", toolsets: []string{all},
+	{name: "db_query", limits: tables, build: dbQuery},
+	{name: "memory",
 		build: func(o *Options, _ Grant) tools.Tool { return o.memory().tool() }},
-	{name: "skills_list", toolsets: []string{"skills", all},
+	{name: "skills_list",
 		build: func(o *Options, _ Grant) tools.Tool { return o.library(o.Warn).ListTool() }},
-	{name: "skill_view", toolsets: []string{"skills", all},
+	{name: "skill_view",
 		build: func(o *Options, _ Grant) tools.Tool { return o.library(o.Warn).ViewTool() }},
 }
 
@@ -101,8 +101,13 @@ func (s Settings) CheckGrant(grant Grant) error {
 			return err
 		}
 	}
-	if len(grant.Allow) > 0 && (len(members) == 0 || !lo.EveryBy(members, func(e entry) bool { return e.limited })) {
+	if len(grant.Allow) > 0 && (len(members) == 0 || !lo.EveryBy(members, func(e entry) bool { return e.limits != unlimited })) {
 		return fmt.Errorf("%s takes no `allow`: only the file, web, http and db tools do", grant.Name)
+	}
+	for _, allowed := range grant.Allow {
+		if members[0].limits == hosts && strings.ContainsAny(strings.TrimPrefix(allowed, "*."), "/*, ") {
+			return fmt.Errorf("the `allow` of %s takes hosts, such as example.org or localhost:8080, and %q would match none", grant.Name, allowed)
+		}
 	}
 	return nil
 }
@@ -164,7 +169,7 @@ func (o *Options) userTools() ([]entry, error) {
 }
 
 func userEntry(d usertool.Definition) entry {
-	return entry{name: d.Name, toolsets: []string{all}, err: d.Err,
+	return entry{name: d.Name, err: d.Err,
 		build: func(o *Options, _ Grant) tools.Tool { return d.Tool(o.Workspace) }}
 }
 

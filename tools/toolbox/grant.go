@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/hermes/hermes/internal/toolset"
 	"github.com/hermes/hermes/tools"
 )
 
@@ -29,13 +30,31 @@ type Grant struct {
 
 // entry is a tool that can be granted.
 type entry struct {
-	name     string
-	aliases  []string // other spellings of the name
-	toolsets []string // narrowest first
-	limited  bool     // it takes an allow list
-	confirm  bool     // its calls need a person whatever the grant says
-	build    func(*Options, Grant) tools.Tool
-	err      error // why it cannot be built
+	name    string
+	aliases []string // other spellings of the name
+	server  string   // the toolset of its MCP server, if it has one
+	limits  limit
+	confirm bool // its calls need a person whatever the grant says
+	build   func(*Options, Grant) tools.Tool
+	err     error // why it cannot be built
+}
+
+// limit is what the allow list of a tool names.
+type limit int
+
+const (
+	unlimited limit = iota
+	paths
+	hosts
+	tables
+)
+
+// toolsets returns those that hold the tool, the narrowest first.
+func (e entry) toolsets() []string {
+	if e.server != "" {
+		return []string{e.server}
+	}
+	return append(toolset.Holding(e.name), all)
 }
 
 // grant returns the narrowest grant that covers the tool; of two with one name, the later.
@@ -55,14 +74,14 @@ func (e entry) grant(grants []Grant) (chosen Grant, granted bool) {
 	}
 	take(e.name)
 	take(e.aliases...)
-	for _, toolset := range e.toolsets {
-		take(toolset)
+	for _, set := range e.toolsets() {
+		take(set)
 	}
 	return chosen, granted
 }
 
 func (e entry) answersTo(name string) bool {
-	return name == e.name || slices.Contains(e.aliases, name) || slices.Contains(e.toolsets, name)
+	return name == e.name || slices.Contains(e.aliases, name) || slices.Contains(e.toolsets(), name)
 }
 
 func (e entry) namedIn(names []string) bool { return slices.ContainsFunc(names, e.answersTo) }

@@ -140,3 +140,11 @@ func TestToolsets(t *testing.T) {
 	f.equal(disabled, "web search mcp-off ")
 	f.has(broken, "broken.yaml: `description` is missing")
 }
+
+func TestAllowListOfHostsTakesNoURL(t *testing.T) {
+	for allowed, good := range map[string]bool{"example.org": true, "*.example.org": true, "[::1]:80": true, "https://example.org": false, "example.org/docs": false, "*": false} {
+		if err := (toolbox.Settings{}).CheckGrant(grant{Name: "web", Allow: []string{allowed}}); (err == nil) != good {
+			t.Errorf("%s: %v", allowed, err)
+		}
+	}
+}

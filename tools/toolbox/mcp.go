@@ -91,7 +91,7 @@ func (s server) entries(remote []tools.Tool, untrusted bool) []entry {
 		asWritten := "mcp__" + s.name + "__"
 		aliases := []string{s.prefix + tool.Name, asWritten + tool.Name, asWritten + strings.TrimPrefix(names[i], s.prefix)}
 		tool.Name, tool.Reading = names[i], tool.Reading && !untrusted
-		return entry{name: tool.Name, aliases: aliases, toolsets: []string{s.toolset}, confirm: untrusted,
+		return entry{name: tool.Name, aliases: aliases, server: s.toolset, confirm: untrusted,
 			build: func(*Options, Grant) tools.Tool { return tool }}
 	})
 }
@@ -101,7 +101,7 @@ func (s server) unstarted(grants []Grant) []entry {
 	names := lo.FilterMap(grants, func(g Grant, _ int) (string, bool) { return g.Name, s.hasTool(g.Name) })
 	slices.Sort(names)
 	return lo.Map(slices.Compact(names), func(name string, _ int) entry {
-		return entry{name: name, toolsets: []string{s.toolset}, build: func(*Options, Grant) tools.Tool {
+		return entry{name: name, server: s.toolset, build: func(*Options, Grant) tools.Tool {
 			return forbidden(name, "tool-disabled", "its MCP server is disabled", "To permit it, enable the server in config.yaml")
 		}}
 	})

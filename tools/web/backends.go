@@ -13,19 +13,19 @@ import (
 type Backend struct {
 	Name, Description string
 	Search, Extract   bool
-	KeyVariable       string // holds its key; empty if it takes none
-	URLVariable       string // overrides its address
 	Needs             string // the variable that has to be set first, if any
 }
 
 // backend adds to a Backend how it is called.
 type backend struct {
 	Backend
-	alias    string // its name in the Python Hermes Agent, where that differs
-	url      string
-	explicit bool // never chosen just because its key is set
-	search   func(context.Context, *service, query) ([]hit, error)
-	extract  func(ctx context.Context, s *service, address string) (page, error)
+	alias       string // its name in the Python Hermes Agent, where that differs
+	url         string
+	keyVariable string // holds its key; empty if it takes none
+	urlVariable string // overrides its address
+	explicit    bool   // never chosen just because its key is set
+	search      func(context.Context, *service, query) ([]hit, error)
+	extract     func(ctx context.Context, s *service, address string) (page, error)
 }
 
 const (
@@ -38,36 +38,44 @@ const (
 func backends() []backend {
 	return []backend{
 		{
-			Backend: Backend{Name: "tavily", Description: "Tavily", KeyVariable: "TAVILY_API_KEY", URLVariable: "TAVILY_BASE_URL", Needs: "TAVILY_API_KEY"},
-			url:     "https://api.tavily.com", search: searchTavily, extract: extractTavily,
+			Backend:     Backend{Name: "tavily", Description: "Tavily", Needs: "TAVILY_API_KEY"},
+			keyVariable: "TAVILY_API_KEY", urlVariable: "TAVILY_BASE_URL",
+			url: "https://api.tavily.com", search: searchTavily, extract: extractTavily,
 		},
 		{
-			Backend: Backend{Name: "exa", Description: "Exa", KeyVariable: "EXA_API_KEY", URLVariable: "EXA_BASE_URL", Needs: "EXA_API_KEY"},
-			url:     "https://api.exa.ai", search: searchExa, extract: extractExa,
+			Backend:     Backend{Name: "exa", Description: "Exa", Needs: "EXA_API_KEY"},
+			keyVariable: "EXA_API_KEY", urlVariable: "EXA_BASE_URL",
+			url: "https://api.exa.ai", search: searchExa, extract: extractExa,
 		},
 		{
-			Backend: Backend{Name: firecrawl, Description: "Firecrawl, hosted or your own", KeyVariable: "FIRECRAWL_API_KEY", URLVariable: "FIRECRAWL_API_URL"},
-			url:     "https://api.firecrawl.dev", search: searchFirecrawl, extract: extractFirecrawl,
+			Backend:     Backend{Name: firecrawl, Description: "Firecrawl, hosted or your own"},
+			keyVariable: "FIRECRAWL_API_KEY", urlVariable: "FIRECRAWL_API_URL",
+			url: "https://api.firecrawl.dev", search: searchFirecrawl, extract: extractFirecrawl,
 		},
 		{
-			Backend: Backend{Name: nous, Description: "Firecrawl through a Nous Portal subscription", KeyVariable: "TOOL_GATEWAY_USER_TOKEN", URLVariable: "FIRECRAWL_GATEWAY_URL"},
-			search:  searchFirecrawl, extract: extractFirecrawl,
+			Backend:     Backend{Name: nous, Description: "Firecrawl through a Nous Portal subscription"},
+			keyVariable: "TOOL_GATEWAY_USER_TOKEN", urlVariable: "FIRECRAWL_GATEWAY_URL",
+			search: searchFirecrawl, extract: extractFirecrawl,
 		},
 		{
-			Backend: Backend{Name: "searxng", Description: "Your own SearXNG", URLVariable: "SEARXNG_URL", Needs: "SEARXNG_URL"},
-			search:  searchSearXNG,
+			Backend:     Backend{Name: "searxng", Description: "Your own SearXNG", Needs: "SEARXNG_URL"},
+			urlVariable: "SEARXNG_URL",
+			search:      searchSearXNG,
 		},
 		{
-			Backend: Backend{Name: "brave", Description: "Brave Search", KeyVariable: "BRAVE_SEARCH_API_KEY", URLVariable: "BRAVE_SEARCH_BASE_URL", Needs: "BRAVE_SEARCH_API_KEY"},
-			alias:   "brave-free", url: "https://api.search.brave.com", search: searchBrave,
+			Backend:     Backend{Name: "brave", Description: "Brave Search", Needs: "BRAVE_SEARCH_API_KEY"},
+			keyVariable: "BRAVE_SEARCH_API_KEY", urlVariable: "BRAVE_SEARCH_BASE_URL",
+			alias: "brave-free", url: "https://api.search.brave.com", search: searchBrave,
 		},
 		{
-			Backend: Backend{Name: "xai", Description: "Sources cited by Grok, paid by the token", KeyVariable: "XAI_API_KEY", URLVariable: "XAI_BASE_URL", Needs: "XAI_API_KEY"},
-			url:     "https://api.x.ai/v1", explicit: true, search: searchXAI,
+			Backend:     Backend{Name: "xai", Description: "Sources cited by Grok, paid by the token", Needs: "XAI_API_KEY"},
+			keyVariable: "XAI_API_KEY", urlVariable: "XAI_BASE_URL",
+			url: "https://api.x.ai/v1", explicit: true, search: searchXAI,
 		},
 		{
-			Backend: Backend{Name: "duckduckgo", Description: "DuckDuckGo, with no key; it may block heavy use", URLVariable: "DUCKDUCKGO_BASE_URL"},
-			alias:   "ddgs", url: "https://html.duckduckgo.com", search: searchDuckDuckGo,
+			Backend:     Backend{Name: "duckduckgo", Description: "DuckDuckGo, with no key; it may block heavy use"},
+			urlVariable: "DUCKDUCKGO_BASE_URL",
+			alias:       "ddgs", url: "https://html.duckduckgo.com", search: searchDuckDuckGo,
 		},
 		{Backend: Backend{Name: builtin, Description: "Reads pages itself, with no key and no JavaScript"}},
 	}
@@ -87,8 +95,8 @@ func Backends() []Backend {
 func KeyVariables() []string {
 	var names []string
 	for _, b := range backends() {
-		if b.KeyVariable != "" {
-			names = append(names, b.KeyVariable)
+		if b.keyVariable != "" {
+			names = append(names, b.keyVariable)
 		}
 	}
 	return names
@@ -141,8 +149,8 @@ func (c *Client) isSetUp(b backend) bool {
 		return false
 	case b.Needs != "":
 		return c.env(b.Needs) != ""
-	case b.KeyVariable != "":
-		return c.env(b.KeyVariable) != "" || c.env(b.URLVariable) != ""
+	case b.keyVariable != "":
+		return c.env(b.keyVariable) != "" || c.env(b.urlVariable) != ""
 	}
 	return true
 }
@@ -157,7 +165,7 @@ func (c *Client) open(b backend) (*service, error) {
 			return s, nil
 		}
 	}
-	s := &service{backend: b, client: c, key: c.env(b.KeyVariable)}
+	s := &service{backend: b, client: c, key: c.env(b.keyVariable)}
 	if b.Name == nous {
 		s.url = cmp.Or(c.env("TOOL_GATEWAY_SCHEME"), "https") + "://firecrawl-gateway." + cmp.Or(c.env("TOOL_GATEWAY_DOMAIN"), "nousresearch.com")
 		if s.key == "" && c.opts.NousToken != nil {
@@ -167,10 +175,10 @@ func (c *Client) open(b backend) (*service, error) {
 			}
 		}
 		if s.key == "" {
-			return nil, fmt.Errorf("the web back end nous needs a Nous Portal login in auth.json, or %s", b.KeyVariable)
+			return nil, fmt.Errorf("the web back end nous needs a Nous Portal login in auth.json, or %s", b.keyVariable)
 		}
 	}
-	s.url = strings.TrimRight(cmp.Or(c.env(b.URLVariable), s.url), "/")
+	s.url = strings.TrimRight(cmp.Or(c.env(b.urlVariable), s.url), "/")
 	return s, nil
 }
 

@@ -94,7 +94,7 @@ func contracts() []contract {
 func backendWorld(t *testing.T, name string, handler http.HandlerFunc) *world {
 	w := newWorld(t, Options{Backend: name}, handler)
 	b, _ := findBackend(name)
-	w.env[b.URLVariable], w.env[b.KeyVariable] = w.url+"/", testKey
+	w.env[b.urlVariable], w.env[b.keyVariable] = w.url+"/", testKey
 	return w
 }
 
@@ -128,8 +128,10 @@ func TestEveryBackendHasAContract(t *testing.T) {
 		if b.Search != have[b.Name+string(searching)] || b.Extract != have[b.Name+string(extracting)] {
 			t.Errorf("%+v", b)
 		}
-		if b.KeyVariable != "" && !strings.Contains(strings.Join(KeyVariables(), " "), b.KeyVariable) {
-			t.Errorf("%s is not among the secrets", b.KeyVariable)
+	}
+	for _, b := range backends() {
+		if b.keyVariable != "" && !strings.Contains(strings.Join(KeyVariables(), " "), b.keyVariable) {
+			t.Errorf("%s is not among the secrets", b.keyVariable)
 		}
 	}
 }
@@ -178,8 +180,8 @@ func TestBadKey(t *testing.T) {
 	eachContract(t, func(t *testing.T, c contract) {
 		b, _ := findBackend(c.backend)
 		_, requests, err := c.run(t, answer(cmp.Or(c.badKey, 401), cmp.Or(c.badKeyBody, `{"error":"bad key `+testKey+`"}`)))
-		wantError(t, err, cmp.Or(b.KeyVariable, map[string]string{"searxng": "SEARXNG_URL", "duckduckgo": "blocking"}[b.Name]))
-		if requests != 1 || b.KeyVariable != "" && strings.Contains(fmt.Sprint(err), testKey) {
+		wantError(t, err, cmp.Or(b.keyVariable, map[string]string{"searxng": "SEARXNG_URL", "duckduckgo": "blocking"}[b.Name]))
+		if requests != 1 || b.keyVariable != "" && strings.Contains(fmt.Sprint(err), testKey) {
 			t.Errorf("%d requests, then %v", requests, err)
 		}
 	})

@@ -28,7 +28,7 @@ type service struct {
 func (s *service) send(ctx context.Context, r request.Request, judge func(request.Reply) error) (reply request.Reply, err error) {
 	r.URL, r.Reading = s.url+r.URL, true
 	if _, err := request.ParseURL(r.URL); err != nil {
-		return reply, fmt.Errorf("%s: %w", s.URLVariable, err)
+		return reply, fmt.Errorf("%s: %w", s.urlVariable, err)
 	}
 	err = retry.Do(ctx, s.client.retry, func() (err error) {
 		reply, err = fetch(ctx, s.client.services, r)
@@ -84,11 +84,11 @@ func (s *service) byStatus(reply request.Reply) error {
 func (s *service) badKey(reply request.Reply) error {
 	switch {
 	case s.Name == nous:
-		return s.refusal(reply, "the token is refused or has expired; log in to the Nous Portal again, or renew "+s.KeyVariable)
-	case s.KeyVariable == "":
-		return s.refusal(reply, "access is refused; check "+s.URLVariable)
+		return s.refusal(reply, "the token is refused or has expired; log in to the Nous Portal again, or renew "+s.keyVariable)
+	case s.keyVariable == "":
+		return s.refusal(reply, "access is refused; check "+s.urlVariable)
 	}
-	return s.refusal(reply, "the key is refused; check "+s.KeyVariable)
+	return s.refusal(reply, "the key is refused; check "+s.keyVariable)
 }
 
 func (s *service) refusal(reply request.Reply, meaning string) error {
@@ -96,7 +96,7 @@ func (s *service) refusal(reply request.Reply, meaning string) error {
 }
 
 func (s *service) malformed(detail string) error {
-	return fmt.Errorf("%s: the reply is not in its format; check %s (%s)", s.Name, s.URLVariable, s.quote(detail))
+	return fmt.Errorf("%s: the reply is not in its format; check %s (%s)", s.Name, s.urlVariable, s.quote(detail))
 }
 
 // failed is for a failure that the service reports inside a 200.

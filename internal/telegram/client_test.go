@@ -43,7 +43,7 @@ func TestGetUpdates(t *testing.T) {
 
 func TestASecondPollerIsAConflict(t *testing.T) {
 	_, err := expect(t, "getUpdates", poll, 409, `{"ok":false,"error_code":409,"description":"Conflict on 1:token"}`).GetUpdates(t.Context(), 5, 30*time.Second)
-	if _, temporary := retry.IsTemporary(err); temporary || !errors.Is(err, ErrConflict) || errors.Is(err, ErrMarkup) || strings.Contains(err.Error(), "1:token") {
+	if _, temporary := retry.IsTemporary(err); temporary || !strings.Contains(err.Error(), "stop the other program") || errors.Is(err, ErrMarkup) || strings.Contains(err.Error(), "1:token") {
 		t.Errorf("got %v", err)
 	}
 }

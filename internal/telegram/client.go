@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/hermes/hermes/internal/retry"
-	"github.com/hermes/hermes/runner/notify/internal/wire"
+	"github.com/hermes/hermes/internal/wire"
 )
 
 // Client calls the API as one bot. It is safe for concurrent use.
@@ -23,11 +23,8 @@ type Client struct {
 	BaseURL string // empty for Telegram's own server
 }
 
-// The refusals that callers act on. Test for them with errors.Is.
-var (
-	ErrConflict = errors.New("another program polls this bot, or it has a webhook")
-	ErrMarkup   = errors.New("the message's markup was refused")
-)
+// ErrMarkup matches the refusal of a message's HTML.
+var ErrMarkup = errors.New("the message's markup was refused")
 
 // Error is a call that Telegram refused.
 type Error struct {
@@ -53,10 +50,9 @@ func (e *Error) Error() string {
 	return text
 }
 
-// Is matches [ErrConflict] and [ErrMarkup]. The API tells the second from other bad requests only in words.
+// Is matches [ErrMarkup]. The API tells it from other bad requests only in words.
 func (e *Error) Is(target error) bool {
-	return target == ErrConflict && e.Code == http.StatusConflict ||
-		target == ErrMarkup && e.Code == http.StatusBadRequest && strings.Contains(strings.ToLower(e.Description), "entit")
+	return target == ErrMarkup && e.Code == http.StatusBadRequest && strings.Contains(strings.ToLower(e.Description), "entit")
 }
 
 // Call calls any method with params, a struct or a map, and decodes its result into result unless that is nil.
