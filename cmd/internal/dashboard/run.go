@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"time"
@@ -82,18 +83,18 @@ func (s *server) runPage(w http.ResponseWriter, r *http.Request) error {
 			return err
 		}
 	} else {
-		v.Timeline = spanOf(report).timeline("step", append(report.Steps, s.stepsToCome(r, run, report)...))
+		v.Timeline = spanOf(report).timeline("step", append(report.Steps, s.stepsToCome(ctx, run, report)...))
 	}
 	refresh := lo.Ternary(report.Status.Open(), brisk, calm)
 	return s.show(w, r, view{Template: "run.html", Title: report.Workflow + ": " + string(report.Status), Section: "runs", Refresh: refresh, Data: v})
 }
 
 // stepsToCome returns the steps that an open run has not reached, with no status.
-func (s *server) stepsToCome(r *http.Request, run state.Run, report *runner.Report) (steps []*runner.StepReport) {
+func (s *server) stepsToCome(ctx context.Context, run state.Run, report *runner.Report) (steps []*runner.StepReport) {
 	if !report.Status.Open() {
 		return nil
 	}
-	workflow, err := s.Runner.WorkflowOf(r.Context(), run)
+	workflow, err := s.Runner.WorkflowOf(ctx, run)
 	if err != nil { // the run will fail, and say why
 		return nil
 	}
