@@ -22,10 +22,10 @@ func (s *subscriber) handle(ctx context.Context, event delivery) error {
 	defer clock.timer.Stop()
 
 	var err error
-	if filepath.Base(s.handler) == pythonHandler {
+	if filepath.Base(s.Handler) == pythonHandler {
 		err = s.runPython(ctx, event, clock)
 	} else {
-		cmd := exec.Command(s.handler)
+		cmd := exec.Command(s.Handler)
 		cmd.Stdin = bytes.NewReader(event.json)
 		err = s.run(ctx, cmd)
 	}

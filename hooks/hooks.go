@@ -68,9 +68,11 @@ type AgentReply struct {
 
 // Hook describes a loaded hook.
 type Hook struct {
-	Name       string        `json:"name"`
-	Events     []string      `json:"events"`
-	Dir        string        `json:"dir"`
-	Everywhere bool          `json:"everywhere"`
-	Timeout    time.Duration `json:"-"`
+	Name       string
+	Dir        string
+	Handler    string        // the absolute path of its handler.py, or of its executable
+	Events     []string      // types of event, or families such as run:*
+	Foreign    []string      // those of Events that only Hermes Agent emits
+	Everywhere bool          // it is loaded outside the gateway too
+	Timeout    time.Duration // for one event
 }

@@ -11,12 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
-
 	"github.com/hermes/hermes/internal/suggest"
 	"github.com/hermes/hermes/internal/textfile"
+	"github.com/hermes/hermes/internal/yamltree"
 )
 
 const (
@@ -24,7 +21,7 @@ const (
 	pythonHandler     = "handler.py"
 	executableHandler = "handler"
 	defaultTimeout    = time.Minute
-	maxManifestSize   = 8 << 10 // small enough that no nesting can exhaust the YAML parser
+	maxManifestSize   = 1 << 20
 )
 
 var (
@@ -41,8 +38,9 @@ func readHook(dir string, opts Options) (*subscriber, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, nil
 	}
-	handler, handlerErr := findHandler(dir)
 	hook, err := readManifest(dir)
+	handler, handlerErr := findHandler(dir)
+	hook.Handler = handler
 	switch {
 	case !opts.Gateway && !hook.Everywhere:
 		return nil, nil // the gateway reports it if it is broken
@@ -54,12 +52,10 @@ func readHook(dir string, opts Options) (*subscriber, error) {
 		return nil, cmp.Or(err, handlerErr)
 	}
 	log := opts.Log.With("hook", hook.Name)
-	for _, pattern := range hook.Events {
-		if !canFire(pattern) {
-			log.Warn("this event belongs to Hermes Agent and never fires here", "event", pattern)
-		}
+	for _, pattern := range hook.Foreign {
+		log.Warn("this event belongs to Hermes Agent and never fires here", "event", pattern)
 	}
-	return &subscriber{Hook: hook, handler: handler, opts: opts, log: log, queue: make(chan delivery, queueSize)}, nil
+	return &subscriber{Hook: hook, opts: opts, log: log, queue: make(chan delivery, queueSize)}, nil
 }
 
 func findHandler(dir string) (string, error) {
@@ -82,56 +78,37 @@ func findHandler(dir string) (string, error) {
 func readManifest(dir string) (Hook, error) {
 	hook := Hook{Name: filepath.Base(dir), Dir: dir, Timeout: defaultTimeout}
 	path := filepath.Join(dir, manifestFile)
-	pairs, err := parseManifest(path)
-	for _, pair := range pairs {
-		key := pair.Key.GetToken()
-		if problem := hook.set(key.Value, pair.Value); problem != nil && err == nil {
-			err = fmt.Errorf("%s:%d: %w", path, key.Position.Line, problem)
-		}
-	}
-	if err == nil && len(hook.Events) == 0 {
-		err = fmt.Errorf("%s: no event is named: add a line such as `events: [%s]`", path, GatewayStartup)
-	}
-	return hook, err
-}
-
-func parseManifest(path string) ([]*ast.MappingValueNode, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
-		return nil, err
+		return hook, err
 	}
 	if len(text) > maxManifestSize {
-		return nil, fmt.Errorf("%s is over %d KiB: it needs only a name and its events", path, maxManifestSize>>10)
-	}
-	if strings.HasPrefix(text, "```") {
-		return nil, fmt.Errorf("%s:1: remove the ``` lines, which are not part of the file", path)
+		return hook, fmt.Errorf("%s is over %d MiB: it needs only a name and its events", path, maxManifestSize>>20)
 	}
 	text = strings.ReplaceAll(text, "\u00a0", " ") // as copied from a web page
-	file, err := parser.ParseBytes([]byte(text), 0)
-	if syntax, ok := errors.AsType[yaml.Error](err); ok {
-		return nil, fmt.Errorf("%s:%d: %s", path, syntax.GetToken().Position.Line, syntax.GetMessage())
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	var pairs []*ast.MappingValueNode
-	for _, document := range file.Docs {
-		if mapping, ok := document.Body.(*ast.MappingNode); ok {
-			pairs = append(pairs, mapping.Values...)
+	root, mistakes := yamltree.Parse(text)
+	for _, pair := range cmp.Or(root, &yamltree.Node{}).Pairs {
+		if err := hook.set(pair.Key.Text, pair.Value); err != nil {
+			mistakes = append(mistakes, yamltree.Mistake{Offset: pair.Key.Offset, Message: err.Error()})
 		}
 	}
-	return pairs, nil
+	if len(mistakes) > 0 {
+		first := mistakes[0]
+		line := 1 + strings.Count(text[:first.Offset], "\n")
+		return hook, fmt.Errorf("%s:%d: %s", path, line, strings.TrimSuffix(first.Message+": "+first.Hint, ": "))
+	}
+	if len(hook.Events) == 0 {
+		return hook, fmt.Errorf("%s: no event is named: add a line such as `events: [%s]`", path, GatewayStartup)
+	}
+	return hook, nil
 }
 
 // set applies one key of HOOK.yaml. Unknown keys are tolerated unless they look like slips.
-func (h *Hook) set(key string, node ast.Node) error {
-	var value any
-	if err := yaml.NodeToValue(node, &value); err != nil {
-		return fmt.Errorf("%s cannot be read: put its value in quotes", key)
-	}
-	if value == nil {
+func (h *Hook) set(key string, value *yamltree.Node) error {
+	if value.Kind == yamltree.Null {
 		return nil
 	}
-	text := strings.TrimSpace(fmt.Sprint(value))
+	text := strings.TrimSpace(value.Text)
 	switch key {
 	case "description":
 	case "name":
@@ -165,26 +142,27 @@ func (h *Hook) setTimeout(text string) (err error) {
 }
 
 // subscribe adds one event or a list of them. gateway_startup is another spelling of gateway:startup.
-func (h *Hook) subscribe(value any) error {
-	names, isList := value.([]any)
-	if !isList {
-		names = []any{value}
+func (h *Hook) subscribe(value *yamltree.Node) error {
+	names := value.Items
+	if value.Kind != yamltree.List {
+		names = []*yamltree.Node{value}
 	}
 	for _, name := range names {
-		pattern, ok := name.(string)
-		if !ok {
+		if name.Kind != yamltree.Scalar {
 			return fmt.Errorf("events must be names such as %s, with no space after the colon", GatewayStartup)
 		}
-		if pattern = strings.TrimSpace(pattern); !strings.Contains(pattern, ":") {
+		pattern := strings.TrimSpace(name.Text)
+		if !strings.Contains(pattern, ":") {
 			pattern = strings.Replace(pattern, "_", ":", 1)
 		}
 		if family, _, _ := strings.Cut(pattern, ":"); !canFire(pattern) {
 			if meant, ok := suggest.Nearest(pattern, eventTypes); ok {
-				return fmt.Errorf("unknown event %q: did you mean %q?", name, meant)
+				return fmt.Errorf("unknown event %q: did you mean %q?", name.Text, meant)
 			}
 			if !slices.Contains(foreignFamilies, family) {
-				return fmt.Errorf("unknown event %q: use one of %s, or a family such as run:*", name, strings.Join(eventTypes, ", "))
+				return fmt.Errorf("unknown event %q: use one of %s, or a family such as run:*", name.Text, strings.Join(eventTypes, ", "))
 			}
+			h.Foreign = append(h.Foreign, pattern)
 		}
 		h.Events = append(h.Events, pattern)
 	}

@@ -42,7 +42,7 @@ func (s *subscriber) runPython(ctx context.Context, event delivery, clock *clock
 	}()
 	conversation.Go(func() { s.converse(ctx, event, clock, requests, answers) })
 
-	cmd := exec.Command(s.opts.Python, "-", s.handler, s.opts.Model)
+	cmd := exec.Command(s.opts.Python, "-", s.Handler, s.opts.Model)
 	cmd.Stdin = strings.NewReader(host)
 	cmd.ExtraFiles = []*os.File{hostReads, hostWrites}
 	err = s.run(ctx, cmd)

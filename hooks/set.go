@@ -33,10 +33,9 @@ type Set struct {
 // subscriber is a hook and the events that wait for it.
 type subscriber struct {
 	Hook
-	handler string // path of the file to run
-	opts    Options
-	log     *slog.Logger
-	queue   chan delivery
+	opts  Options
+	log   *slog.Logger
+	queue chan delivery
 }
 
 // delivery is an event as a handler gets it.

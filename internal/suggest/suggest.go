@@ -11,6 +11,9 @@ import (
 // Nearest returns the known name that is closest to name, if one is close enough to be a slip.
 func Nearest(name string, known []string) (nearest string, ok bool) {
 	limit := 1 + (len(name)+1)/5
+	if len(name) <= 4 { // two edits make any short word of another
+		limit = 1
+	}
 	for _, candidate := range known {
 		if distance := slips(strings.ToLower(name), strings.ToLower(candidate)); distance <= limit {
 			nearest, ok, limit = candidate, true, distance-1

@@ -111,6 +111,9 @@ func (a *app) cronNextCommand() *cobra.Command {
 		Short: "Show when a workflow's schedule fires next",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if count < 1 {
+				return invalid("--count must be at least 1")
+			}
 			workflow, err := a.findWorkflow(args[0])
 			from := time.Now()
 			if err == nil && after != "" {

@@ -55,7 +55,7 @@ func (a *app) examineDraft(draft jobs.Draft) drafted {
 // installDraft settles the pause first, since a gateway may fire the file as soon as it appears.
 func (a *app) installDraft(ctx context.Context, draft jobs.Draft) error {
 	err := a.open(ctx)
-	if err == nil && draft.Paused != "" {
+	if err == nil && draft.Paused {
 		err = scheduler.Pause(ctx, a.store, draft.Name)
 	} else if err == nil { // an earlier workflow of this name may have left one
 		err = scheduler.Resume(ctx, a.store, draft.Workflow, time.Now())
@@ -85,7 +85,12 @@ func (a *app) cronCreateCommand() *cobra.Command {
 		Example: `  hermes cron create "weekdays at 9am" "Summarise the open pull requests" --deliver telegram
   hermes cron create "every 2h" --script disk.sh --no-agent --deliver ops
   hermes cron create "in 30m" "Check that the deploy has finished" --deliver stdout`,
-		Args: cobra.RangeArgs(1, 2),
+		Args: func(c *cobra.Command, args []string) error {
+			if len(args) > 2 {
+				return errors.New(`put the schedule and the prompt each in quotes, as in "0 9 * * *" "Check the disks"`)
+			}
+			return cobra.MinimumNArgs(1)(c, args)
+		},
 		RunE: func(c *cobra.Command, args []string) error {
 			job.Prompt = strings.TrimSpace(lo.NthOrEmpty(args, 1))
 			if continuity {
@@ -156,7 +161,7 @@ func (a *app) createWorkflow(ctx context.Context, schedule string, job jobs.Job)
 func (a *app) showCreated(d drafted, delivers bool) {
 	s := a.out
 	s.Line("Wrote %s:\n\n%s", d.File, display.Safe(d.Source))
-	if when := scheduler.Describe(d.Workflow.Triggers[0]); d.Paused != "" {
+	if when := scheduler.Describe(d.Workflow.Triggers[0]); d.Paused {
 		s.Line("It is paused. After `hermes cron resume %s` it fires %s.", d.Name, when)
 	} else if d.Next != nil {
 		s.Line("It fires %s; next on %s %s.", when, d.Next.Format("Mon"), display.Time(*d.Next))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"path/filepath"
 	"strings"
 
 	"github.com/samber/lo"
@@ -31,7 +30,7 @@ func (a *app) importJobs(ctx context.Context, dryRun bool) error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(a.config().Home, "cron", "jobs.json")
+	path := jobs.File(a.config().Home)
 	found, err := jobs.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return invalid("there is no %s to import; if the jobs are in another home or a profile, set HERMES_HOME to it", path)
@@ -40,8 +39,8 @@ func (a *app) importJobs(ctx context.Context, dryRun bool) error {
 	}
 	python, rows := jobs.PythonGateway(a.config().Home), []drafted{}
 	for _, draft := range shelf.Import(found) {
-		if draft.Outcome == jobs.New && draft.Paused == "" && python != "" {
-			draft.Paused = heldForPython
+		if draft.Outcome == jobs.New && !draft.Paused && python != "" {
+			draft.Paused, draft.Reason = true, heldForPython
 		}
 		if draft.Outcome == jobs.New && !dryRun {
 			if err := a.installDraft(ctx, draft); err != nil {
@@ -83,7 +82,7 @@ func (a *app) showImport(rows []drafted, dryRun bool) {
 		case jobs.New:
 			s.Line("%s %s  %s", s.Sign(state.Succeeded), s.Bold(row.Name), s.Dim(row.File))
 			details("fires", scheduler.Describe(row.Workflow.Triggers[0]))
-			details("paused", row.Paused)
+			details("paused", row.Reason)
 			details("not carried over", row.Lost...)
 			details("note", row.Notes...)
 			details("warning", row.Warnings...)
@@ -99,14 +98,14 @@ func (a *app) showImport(rows []drafted, dryRun bool) {
 // showSwitch says how to have each job run by one gateway only.
 func (a *app) showSwitch(ctx context.Context, rows []drafted, python string) error {
 	held := lo.FilterMap(rows, func(row drafted, _ int) (string, bool) {
-		return row.Name, row.Outcome == jobs.New && row.Paused == heldForPython
+		return row.Name, row.Outcome == jobs.New && row.Reason == heldForPython
 	})
 	if len(held) > 0 {
 		a.out.Line("\nThe Python gateway is running (%s), so the new workflows are paused. To switch over:", python)
 		a.out.Line("  1. With the Python command, pause those jobs (`cron pause JOB`) or stop its gateway (`gateway stop`).")
 		a.out.Line("  2. With this one, run `cron resume NAME` for each of: %s", strings.Join(held, " "))
 		a.out.Line("  3. Start this gateway with `gateway start`, or `gateway install` for good.")
-	} else if lo.ContainsBy(rows, func(row drafted) bool { return row.Outcome == jobs.New && row.Paused == "" }) {
+	} else if lo.ContainsBy(rows, func(row drafted) bool { return row.Outcome == jobs.New && !row.Paused }) {
 		a.out.Line("The jobs are still in jobs.json. If you start the Python gateway again, pause them there first, or they run twice.")
 		return a.warnOfNoGateway(ctx)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"gopkg.in/natefinch/lumberjack.v2"
 
+	"github.com/hermes/hermes/cmd/internal/config"
 	"github.com/hermes/hermes/cmd/internal/service"
 	"github.com/hermes/hermes/internal/retry"
 )
@@ -105,7 +106,25 @@ func (a *app) spawnGateway(command []string, exited chan<- error) error {
 	return nil
 }
 
+// configureOrLocate is configure for the commands that must work just when the settings are broken.
+func (a *app) configureOrLocate() error {
+	cause := a.configure()
+	if cause == nil {
+		return nil
+	}
+	located, err := config.Locate(a.Environ)
+	if err != nil {
+		return cause
+	}
+	a.err.Warn("going on without the settings: " + cause.Error())
+	a.loaded.Store(located)
+	return nil
+}
+
 func (a *app) stopGateway(ctx context.Context) error {
+	if err := a.configureOrLocate(); err != nil {
+		return err
+	}
 	opts, err := a.serviceOptions()
 	if err != nil {
 		return err
@@ -141,6 +160,9 @@ func (a *app) endGateway(ctx context.Context, installed *service.Service) (wasRu
 }
 
 func (a *app) restartGateway(ctx context.Context) error {
+	if err := a.configure(); err != nil { // a gateway that could not start again is left running
+		return err
+	}
 	if err := a.stopGateway(ctx); err != nil {
 		return err
 	}

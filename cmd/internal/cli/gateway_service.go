@@ -78,6 +78,9 @@ func (a *app) installService(ctx context.Context, system bool) error {
 }
 
 func (a *app) uninstallService(ctx context.Context) error {
+	if err := a.configureOrLocate(); err != nil {
+		return err
+	}
 	opts, err := a.serviceOptions()
 	if err != nil {
 		return err

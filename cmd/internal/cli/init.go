@@ -53,7 +53,7 @@ func (a *app) initHome(context.Context) error {
 	if len(paths) > 2 {
 		a.out.Line("  hermes batch run boot    tries the checklist now")
 	}
-	a.out.Line("  hermes gateway           runs it at each start, and every schedule in %s", c.WorkflowsDir())
+	a.out.Line("  hermes gateway start     runs it at each start, and every schedule in %s", c.WorkflowsDir())
 	return nil
 }
 
@@ -77,10 +77,8 @@ func (a *app) bootHook() string {
 		if !slices.Contains(hook.Events, hooks.GatewayStartup) && !slices.Contains(hook.Events, "gateway:*") {
 			continue
 		}
-		for _, handler := range []string{"handler.py", "handler"} {
-			if text, _ := textfile.Read(filepath.Join(hook.Dir, handler)); hook.Name == "boot-md" || strings.Contains(text, "BOOT.md") {
-				return hook.Dir
-			}
+		if text, _ := textfile.Read(hook.Handler); hook.Name == "boot-md" || strings.Contains(text, "BOOT.md") {
+			return hook.Dir
 		}
 	}
 	return ""

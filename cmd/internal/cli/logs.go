@@ -17,7 +17,7 @@ func (a *app) logsCommand() *cobra.Command {
 		Short: "Show the gateway's log",
 		Args:  cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) (err error) {
-			if err := a.configure(); err != nil {
+			if err := a.configureOrLocate(); err != nil {
 				return err
 			}
 			if query.Level, err = logs.ParseLevel(level); err != nil {

@@ -73,7 +73,7 @@ func (a *app) modelFor(task string) modelInUse {
 	chain, err := registry.Auxiliary(task)
 	if err != nil {
 		provider, _ := registry.ProviderOf(spec) // err says what is wrong with it
-		return modelInUse{provider, cmp.Or(spec.Model, settings.Main.Model), err.Error()}
+		return modelInUse{provider, cmp.Or(spec.Model, settings.Main.Model, registry.DefaultModel(provider)), err.Error()}
 	}
 	return modelInUse{Provider: chain.Provider(), Model: chain.Model()}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hermes/hermes/cmd/internal/display"
+	"github.com/hermes/hermes/internal/redact"
 	"github.com/hermes/hermes/internal/textfile"
 	"github.com/hermes/hermes/runner"
 	"github.com/hermes/hermes/runner/notify"
@@ -44,7 +45,7 @@ func (a *app) sendCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.showSent(sent)
+			return a.showSent(message, sent)
 		},
 	}
 	command.Flags().StringArrayVarP(&targets, "to", "t", nil, "a `TARGET`; may be repeated")
@@ -52,10 +53,13 @@ func (a *app) sendCommand() *cobra.Command {
 	return a.jsonFlag(command)
 }
 
-func (a *app) showSent(sent []state.Message) (err error) {
+func (a *app) showSent(message notify.Message, sent []state.Message) (err error) {
+	masked := redact.New(a.config().Secrets()).Text
 	var reports []runner.MessageReport
 	for _, m := range sent {
-		reports = append(reports, runner.MessageReport{To: m.Label, Status: m.Status, Attempts: m.Attempts, Error: m.Error})
+		reports = append(reports, runner.MessageReport{
+			To: m.Label, Status: m.Status, Attempts: m.Attempts, Error: m.Error, Title: masked(message.Title), Text: masked(message.Text),
+		})
 		switch m.Status {
 		case state.Sent:
 			a.err.Line("%s", strings.TrimSpace(display.Safe("Sent to "+m.Label+". "+m.Error)))

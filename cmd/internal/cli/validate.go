@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/hermes/hermes/cmd/internal/display"
@@ -22,8 +23,8 @@ type validation struct {
 	Name     string             `json:"name,omitempty"`
 	Workdir  string             `json:"workdir,omitempty"`
 	Zone     string             `json:"zone,omitempty"`
-	Triggers []string           `json:"triggers,omitempty"`
-	Next     *time.Time         `json:"next,omitempty"`
+	Triggers []string           `json:"triggers"`
+	Next     *time.Time         `json:"next"`
 	Problems workflows.Problems `json:"problems"`
 	Warnings workflows.Problems `json:"warnings"`
 
@@ -82,7 +83,7 @@ func refused(file string, err error) validation {
 	if !located {
 		problems = workflows.Problems{{Message: err.Error()}}
 	}
-	return validation{File: file, Problems: problems, Warnings: workflows.Problems{}}
+	return validation{File: file, Triggers: []string{}, Problems: problems, Warnings: workflows.Problems{}}
 }
 
 // examine looks at a workflow that loads. What only this machine lacks for it is a warning: the file may be meant for another.
@@ -94,9 +95,7 @@ func (a *app) examine(planner *runner.Runner, workflow *workflows.Workflow) vali
 	} else {
 		v.Workdir = workflow.Workdir.String()
 	}
-	for _, trigger := range workflow.Triggers {
-		v.Triggers = append(v.Triggers, scheduler.Describe(trigger))
-	}
+	v.Triggers = lo.Map(workflow.Triggers, func(t workflows.Trigger, _ int) string { return scheduler.Describe(t) })
 	if next := scheduler.Upcoming(workflow, time.Now(), 1); len(next) > 0 {
 		v.Next, v.Zone = &next[0], next[0].Location().String()
 	}

@@ -99,7 +99,8 @@ type Cron struct {
 	CatchUpMissed bool   `yaml:"catch_up_missed"`
 }
 
-// Locate finds the home that environ points to, and reads nothing: only the paths of its result are of use.
+// Locate finds the home that environ points to, and reads no settings. Its result has the paths, the host's zone and
+// the default grace, which is enough to stop a gateway or read its log.
 func Locate(environ []string) (*Config, error) {
 	c := &Config{process: map[string]string{}, dotenv: map[string]string{}, secrets: map[string]string{}}
 	for _, variable := range environ {
@@ -107,6 +108,7 @@ func Locate(environ []string) (*Config, error) {
 			c.process[name] = value
 		}
 	}
+	c.Zone, c.Gateway.ShutdownGrace = time.Local, defaultGrace
 	return c, c.findHome()
 }
 

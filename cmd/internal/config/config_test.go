@@ -380,3 +380,37 @@ func BenchmarkLoadWithNoFiles(b *testing.B) {
 		}
 	}
 }
+
+func TestWhichVariablesAreMasked(t *testing.T) {
+	const random = "q7Zr2LmX9aT4vK1pW8sD"
+	for masked, lines := range map[bool][]string{
+		false: {
+			"WHERE=Asia/Jakarta", "BRAIN=gpt-4o-mini", "BRAIN=anthropic/claude-sonnet-4.6", "BRAIN=my-own-tuning", "FOLDER=reports/daily",
+			"DEFAULT_PROVIDER=openrouter", "GIT_AUTHOR_NAME=Somebody Else", "MAX_TOKENS=10000000", "VAULT=/no/such/notes", "TOOLS=/usr:/store/" + random + "/bin", "SLACK_HOME_CHANNEL=C0123456789",
+			"TERMINAL_ENV_PASSTHROUGH=[\"DEPLOY\"]",
+		},
+		true: {
+			"DEPLOY=correct-horse", "PIN=12345678", "TOPIC=https://ntfy.example/gpt-news", "MODEL_KEY=my-own-tuning", "ZONE_TOKEN=Asia/Jakarta",
+			"AUTHORIZATION_MODE=correct-horse", "HERMES_DB_PWD=correct-horse", "HERMES_SLACK=https://hooks.example/T1/" + random,
+			"BOT_API_URL=https://api.example/bot1:" + random, "PING_ENDPOINT=https://ping.example/5f0c9a1e-7b3d-4c52-9e08-6a1f2d3b4c5e",
+			"SEED=/" + random + "/+x", "DB_HOST=postgres://u:correct-horse@db",
+		},
+	} {
+		for _, line := range lines {
+			name, _, _ := strings.Cut(line, "=")
+			if _, got := load(t, "model: my-own-tuning", line).Secrets()[name]; got != masked {
+				t.Errorf("%s: masked is %t", line, got)
+			}
+		}
+	}
+}
+
+func TestWhatTheYAMLLibraryMisreads(t *testing.T) {
+	for text, want := range map[string][]string{
+		"---\n# a note\n---\napprovals:\n  deny: [a]":  {"a"},
+		"approvals: {deny: [scp * box:x, a:1]}":        {"scp * box:x", "a:1"},
+		"approvals: {deny: [/a:/b:ro, telegram:-1:7]}": {"/a:/b:ro", "telegram:-1:7"},
+	} {
+		same(t, load(t, text, "").Approvals.Deny, want)
+	}
+}

@@ -36,12 +36,7 @@ func Apply(file string, edits ...Edit) error {
 	return edit(file, changes...)
 }
 
-// Set is Apply for one key, such as "model.default".
-func Set(file, dottedKey string, value any) error {
-	return Apply(file, Edit{strings.Split(dottedKey, "."), value})
-}
-
-// Append adds an item to the list under a key, unless it is there already. Otherwise it is like Set.
+// Append adds an item to the list under a key, such as "approvals.deny", unless it is there already. Otherwise it is like Apply.
 func Append(file, dottedKey string, item any) error {
 	n, err := toNode(item)
 	if err != nil {

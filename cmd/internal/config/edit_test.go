@@ -15,7 +15,7 @@ import (
 
 func TestEditsKeepTheRest(t *testing.T) {
 	set := func(key string, value any) func(string) error {
-		return func(file string) error { return Set(file, key, value) }
+		return func(file string) error { return Apply(file, Edit{strings.Split(key, "."), value}) }
 	}
 	add := func(item string) func(string) error {
 		return func(file string) error { return Append(file, "list", item) }
@@ -58,7 +58,7 @@ func TestEditsKeepTheRest(t *testing.T) {
 func TestEditsFollowLinksKeepModesAndTakeTurns(t *testing.T) {
 	home, target := t.TempDir(), filepath.Join(t.TempDir(), "dotfiles", "hermes.yaml")
 	link := filepath.Join(home, "config.yaml")
-	if err := errors.Join(os.Symlink(target, link), Set(link, "alert", "ops"), os.Chmod(target, 0o640)); err != nil {
+	if err := errors.Join(os.Symlink(target, link), Apply(link, Edit{[]string{"alert"}, "ops"}), os.Chmod(target, 0o640)); err != nil {
 		t.Fatal(err)
 	}
 	var editors sync.WaitGroup

@@ -94,10 +94,12 @@ type file struct {
 	} `yaml:"web"`
 }
 
+const defaultGrace = 30 * time.Second
+
 func defaults() *file {
 	f := &file{used: map[string]string{}}
 	f.Gateway.Listen, f.Gateway.MaxRuns = "127.0.0.1:8646", 64
-	f.Gateway.KeepHistory, f.Gateway.ShutdownGrace = days(90*day), seconds(30*time.Second)
+	f.Gateway.KeepHistory, f.Gateway.ShutdownGrace = days(90*day), seconds(defaultGrace)
 	f.Approvals.Timeout, f.Approvals.DestructiveSlashConfirm = seconds(300*time.Second), true
 	f.Terminal.Timeout, f.Terminal.DockerNetwork = seconds(180*time.Second), true
 	f.Checkpoints.Enabled, f.Tools.Registry, f.Cron.CatchUpMissed = true, true, true

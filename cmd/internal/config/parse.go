@@ -28,7 +28,8 @@ type builder struct {
 	problems []error
 }
 
-// parseYAML parses text. Its errors never quote the text, which may hold a key.
+// parseYAML parses text. Unlike yamltree, it must take all that Hermes Agent does (tags, tabs, a section written twice),
+// and its errors never quote the text, which may hold a key.
 func parseYAML(file, text string) (root *node, warnings []string, err error) {
 	if len(text) > maxFileSize {
 		return nil, nil, fmt.Errorf("%s is over %d MiB", file, maxFileSize>>20)
@@ -41,7 +42,7 @@ func parseYAML(file, text string) (root *node, warnings []string, err error) {
 	if deep := tooDeep(tokens); deep != nil {
 		return nil, nil, fmt.Errorf("%s: nested over %d levels deep", b.place(deep), maxDepth)
 	}
-	parsed, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	parsed, err := parseTokens(tokens)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		return nil, nil, fmt.Errorf("%s: not valid YAML: %s", b.place(syntax.GetToken()), b.hint(syntax.GetToken()))
 	} else if err != nil {
@@ -61,6 +62,19 @@ func parseYAML(file, text string) (root *node, warnings []string, err error) {
 		}
 	}
 	return root, b.warnings, errors.Join(b.problems...)
+}
+
+// parseTokens is the library's parser, less two of its faults.
+func parseTokens(tokens token.Tokens) (parsed *ast.File, err error) {
+	defer func() {
+		if recover() != nil { // it indexes past the tokens of some malformed texts
+			err = errors.New("malformed")
+		}
+	}()
+	// It would drop all that follows an empty document.
+	tokens = slices.DeleteFunc(tokens, func(t *token.Token) bool { return t.Type == token.CommentType })
+	tokens = slices.CompactFunc(tokens, func(a, b *token.Token) bool { return a.Type == token.DocumentHeaderType && b.Type == a.Type })
+	return parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 }
 
 // tooDeep finds nesting that would exhaust the parser's memory.
@@ -145,7 +159,7 @@ func (b *builder) build(source ast.Node) *node {
 	case *ast.SequenceNode:
 		n.kind, n.flow = list, source.IsFlowStyle
 		for _, item := range source.Values {
-			n.items = append(n.items, b.build(item))
+			n.items = append(n.items, b.rejoin(b.build(item)))
 		}
 	case *ast.MappingNode:
 		n.kind, n.flow = mapping, source.IsFlowStyle
@@ -160,6 +174,19 @@ func (b *builder) build(source ast.Node) *node {
 		}
 	}
 	return n
+}
+
+// rejoin mends a list's item such as host:8080, which the library cuts at the colon when the list is inside {...}.
+func (b *builder) rejoin(item *node) *node {
+	if len(item.entries) != 1 || item.flow {
+		return item
+	}
+	e := item.entries[0]
+	whole := e.key + ":" + e.value.text
+	if e.value.kind != scalar || e.value.quoted || !strings.Contains(b.lines[min(e.line, len(b.lines))-1], whole) {
+		return item
+	}
+	return &node{kind: scalar, place: e.place, text: whole}
 }
 
 func (b *builder) fill(n *node, pairs []*ast.MappingValueNode) {

@@ -28,7 +28,7 @@ func (c *Config) separateSecrets(f *file) {
 	never := slices.Concat(model.KeyVariables(), notify.KeyVariables(), keyVariables, f.variablesIn(keys))
 	withheld := slices.Concat(never, web.KeyVariables(), f.variablesIn(others))
 	for name, value := range c.dotenv {
-		if !isPlainSetting(name, value) {
+		if !isPlainSetting(name, value) && (value != f.Model.Model || soundsSecret(name)) {
 			withheld = append(withheld, name)
 		}
 	}

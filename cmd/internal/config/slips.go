@@ -72,24 +72,10 @@ func (c *Config) warnOfNearMisses(n *node, prefix string, known, watched []strin
 		if slices.Contains(known, e.key) {
 			continue
 		}
-		meant, ok := suggest.Nearest(e.key, watched)
-		if !ok { // two swapped letters count as two edits, which is too far for a short key
-			meant, ok = findAnagram(e.key, watched)
-		}
-		if ok {
+		if meant, ok := suggest.Nearest(e.key, watched); ok {
 			c.warn(e.place, "%s%s is not a setting, and is ignored: did you mean %s?", prefix, e.key, meant)
 		}
 	}
-}
-
-func findAnagram(key string, candidates []string) (string, bool) {
-	letters := func(text string) []byte { return slices.Sorted(slices.Values([]byte(text))) }
-	for _, candidate := range candidates {
-		if slices.Equal(letters(key), letters(candidate)) {
-			return candidate, true
-		}
-	}
-	return "", false
 }
 
 func keysOf(structure reflect.Type) (keys []string) {

@@ -47,18 +47,20 @@ func (c *Config) Toolsets(platform string) []string {
 	if !set {
 		listed = []string{"hermes-" + platform}
 	}
-	return lo.Uniq(lo.FlatMap(listed, func(name string, _ int) []string { return c.toolsetsIn(name) }))
+	return lo.Uniq(lo.FlatMap(listed, func(name string, _ int) []string { return c.ToolsetsIn(name) }))
 }
 
-func (c *Config) toolsetsIn(name string) []string {
-	_, isServer := c.Tools.MCP[name]
+// ToolsetsIn returns the grants that one of Hermes Agent's toolsets or bundles stands for here, which may be none.
+func (c *Config) ToolsetsIn(name string) []string {
+	server := strings.TrimPrefix(name, "mcp-")
+	_, isServer := c.Tools.MCP[server]
 	switch {
 	case name == "*":
 		return []string{"all"}
 	case c.Tools.Check(name) == nil:
 		return []string{name}
 	case isServer:
-		return []string{"mcp-" + name}
+		return []string{"mcp-" + server}
 	case strings.HasPrefix(name, "hermes-"), name == "coding":
 		return []string{"terminal", "file", "web", "memory", "skills"}
 	case name == "debugging":
@@ -107,7 +109,7 @@ func (c *Config) SwitchToolsets(platform string, off, on []string) ([]Edit, erro
 		if !set {
 			listed = c.Toolsets(platform)
 		}
-		granted := lo.Union(sets.without(listed, off, c.toolsetsIn), on)
+		granted := lo.Union(sets.without(listed, off, c.ToolsetsIn), on)
 		return []Edit{{[]string{"platform_toolsets", platform}, granted}}, nil
 	}
 	disabled := sets.without(lo.Union(c.Tools.Disabled, off), on, func(name string) []string {

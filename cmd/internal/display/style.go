@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/samber/lo"
 	"golang.org/x/term"
 
 	"github.com/hermes/hermes/state"
@@ -168,11 +169,5 @@ func Count(n int, noun string) string {
 func Time(t time.Time) string { return t.Format("2006-01-02 15:04:05 -07:00") }
 
 func join(separator string, parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part != "" {
-			kept = append(kept, part)
-		}
-	}
-	return strings.Join(kept, separator)
+	return strings.Join(lo.Compact(parts), separator)
 }

@@ -95,7 +95,13 @@ func (s Screen) block(indent, text string, most int) {
 
 // Outcome writes what a person must know of a run: its denials, its unsent messages and how it ended.
 func (s Screen) Outcome(report *runner.Report) {
+	said := map[[2]string]bool{} // an agent may try the same thing many times
 	for _, denial := range report.Denials {
+		key := [2]string{denial.Step, denial.Subject}
+		if said[key] {
+			continue
+		}
+		said[key] = true
 		s.Line("%s denied in %s: %s", s.Sign(state.Blocked), denial.Step, Clip(denial.Subject, 400))
 		s.Line("    rule %s: %s", denial.Rule, Safe(denial.Reason))
 		if denial.Remedy != "" {

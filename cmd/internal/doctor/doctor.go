@@ -80,7 +80,7 @@ func Examine(ctx context.Context, opts Options) Report {
 	checks := slices.Concat(
 		[]check{p.configuration, p.typeScript, p.secretsFile, p.model, p.search},
 		p.channels(), p.toolsets(),
-		[]check{func(context.Context) []Finding { return p.workflows(broken, err) }, p.hooks, p.bash, p.terminal, p.state},
+		[]check{func(context.Context) []Finding { return p.workflows(broken, err) }, p.pythonJobs, p.hooks, p.bash, p.terminal, p.state},
 	)
 	return p.run(ctx, checks)
 }

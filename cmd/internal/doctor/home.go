@@ -6,14 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/hermes/hermes/cmd/internal/display"
+	"github.com/hermes/hermes/cmd/internal/jobs"
 	"github.com/hermes/hermes/hooks"
 	"github.com/hermes/hermes/runner"
 	"github.com/hermes/hermes/workflows"
@@ -72,10 +74,22 @@ func (p *patient) workflows(broken map[string]error, listing error) (found []Fin
 	} else if len(found) == 0 {
 		found = only("workflows", Note, "none is installed in "+dir, "`hermes init` writes one.")
 	}
-	if jobs := filepath.Join(p.Config.Home, "cron", "jobs.json"); len(p.installed) == 0 && exists(jobs) {
-		found = append(found, finding("workflows", Note, "the jobs in "+jobs+" are Hermes Agent's, and do not run here", "`hermes cron import` turns them into workflows."))
-	}
 	return found
+}
+
+// pythonJobs points to the jobs of Hermes Agent that `cron import` would still bring over.
+func (p *patient) pythonJobs(context.Context) []Finding {
+	path := jobs.File(p.Config.Home)
+	found, _ := jobs.Read(path) // the file is that program's, and so are its faults
+	if len(found) == 0 {
+		return nil
+	}
+	shelf, _ := jobs.Open(p.Config, p.Settings.Workflows) // the check of workflows reports an unreadable folder
+	count := lo.CountBy(shelf.Import(found), func(d jobs.Draft) bool { return d.Outcome == jobs.New })
+	if count == 0 {
+		return nil
+	}
+	return only("workflows", Note, fmt.Sprintf("%s has %s that only Hermes Agent runs", path, display.Count(count, "job")), "`hermes cron import` turns them into workflows.")
 }
 
 // compiles is a Python program that checks a file's syntax and runs none of it.
@@ -86,29 +100,27 @@ except SyntaxError as error:
     sys.exit(f"{sys.argv[1]}:{error.lineno}: {error.msg}")`
 
 func (p *patient) hooks(ctx context.Context) (found []Finding) {
-	var logged strings.Builder
-	log := slog.New(slog.NewTextHandler(&logged, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	set, broken := hooks.Load(hooks.Options{Dir: p.Config.HooksDir(), Gateway: true, Log: log})
+	set, broken := hooks.Load(hooks.Options{Dir: p.Config.HooksDir(), Gateway: true})
 	set.Close(ctx)
 	for _, err := range broken {
 		found = append(found, finding("hooks", Fault, err.Error(), "Mend that hook, or move its folder out of "+p.Config.HooksDir()+"."))
 	}
-	for line := range strings.Lines(logged.String()) {
-		_, warning, _ := strings.Cut(strings.TrimSpace(line), " msg=")
-		found = append(found, finding("hooks", Warning, strings.ReplaceAll(warning, `"`, ""), "Leave it for Hermes Agent, or name another event in its HOOK.yaml."))
-	}
 	for _, hook := range set.Hooks() {
 		found = append(found, p.hook(ctx, hook))
+		if len(hook.Foreign) > 0 {
+			message := hook.Name + " listens for events of Hermes Agent that never fire here: " + strings.Join(hook.Foreign, ", ")
+			found = append(found, finding("hooks", Warning, message, "Leave it for Hermes Agent, or name another event in its HOOK.yaml."))
+		}
 	}
 	return found
 }
 
 func (p *patient) hook(ctx context.Context, hook hooks.Hook) Finding {
-	if handler, python := filepath.Join(hook.Dir, "handler.py"), p.Config.Gateway.Python; exists(handler) {
+	if python := p.Config.Gateway.Python; filepath.Ext(hook.Handler) == ".py" {
 		if _, err := p.output(ctx, python, "-I", "-c", "import sys; assert sys.version_info >= (3, 7)"); err != nil {
 			return finding("hooks", Fault, hook.Name+" needs Python 3: "+err.Error(), "Install it, or name it with `gateway.python` in config.yaml.")
 		}
-		if _, err := p.output(ctx, python, "-I", "-c", compiles, handler); err != nil {
+		if _, err := p.output(ctx, python, "-I", "-c", compiles, hook.Handler); err != nil {
 			return finding("hooks", Fault, err.Error(), "Mend the handler.")
 		}
 	}

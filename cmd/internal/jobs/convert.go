@@ -167,30 +167,17 @@ func (c *conversion) targets(list []string) (targets []string) {
 
 // tools returns the grants that the job's toolsets stand for.
 func (c *conversion) tools() (grants []string) {
-	for _, toolset := range lo.CoalesceSliceOrEmpty(c.Toolsets, c.config.PlatformToolsets["cron"], defaultTools()) {
-		switch {
-		case toolset == "*":
-			grants = append(grants, "all")
-		case toolset == "debugging":
-			grants = append(grants, defaultTools()...)
-		case toolset == "safe":
-			grants = append(grants, "web")
-			c.remark("of the bundle %q it has the web tools", toolset)
-		case toolset == "coding", strings.HasPrefix(toolset, "hermes-"):
-			grants = append(append(grants, defaultTools()...), "memory", "skills")
-			c.remark("of the bundle %q it has the terminal, file, web, memory and skills tools", toolset)
-		case c.config.Tools.Check(toolset) == nil:
-			grants = append(grants, toolset)
-		case lo.HasKey(c.config.Tools.MCP, strings.TrimPrefix(toolset, "mcp-")):
-			grants = append(grants, "mcp-"+strings.TrimPrefix(toolset, "mcp-"))
-		default:
+	for _, toolset := range lo.CoalesceSliceOrEmpty(c.Toolsets, c.config.PlatformToolsets["cron"], []string{"terminal", "file", "web"}) {
+		have := c.config.ToolsetsIn(toolset)
+		if len(have) == 0 {
 			c.lose("the toolset %q", toolset)
+		} else if toolset == "safe" || toolset == "coding" || strings.HasPrefix(toolset, "hermes-") { // these hold more there
+			c.remark("of the bundle %q it has these tools: %s", toolset, strings.Join(have, ", "))
 		}
+		grants = append(grants, have...)
 	}
 	return lo.Uniq(grants)
 }
-
-func defaultTools() []string { return []string{"terminal", "file", "web"} }
 
 // outputFile is where a workflow keeps its latest output for others. It is in no agent's workdir.
 func (c *conversion) outputFile(name string) string {

@@ -146,7 +146,7 @@ func TestFields(t *testing.T) {
 			t.Fatal(err)
 		}
 		d := shelf.Import(jobs)[0]
-		if d.Outcome != row.outcome || (d.Paused != "") != row.paused {
+		if d.Outcome != row.outcome || (d.Paused) != row.paused {
 			t.Errorf("%s gave %+v", row.fields, d)
 		}
 		for _, want := range row.want {

@@ -20,6 +20,9 @@ import (
 	"github.com/hermes/hermes/internal/textfile"
 )
 
+// File is where Hermes Agent keeps a home's jobs.
+func File(home string) string { return filepath.Join(home, "cron", "jobs.json") }
+
 // Read returns the jobs of a jobs.json. It takes no lock: the file's writer replaces it whole.
 func Read(path string) ([]Job, error) {
 	text, err := textfile.Read(path)

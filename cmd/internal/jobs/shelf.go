@@ -38,7 +38,8 @@ type Draft struct {
 	Name    string   `json:"name,omitempty"`
 	File    string   `json:"file,omitempty"`
 	Source  string   `json:"source,omitempty"`
-	Paused  string   `json:"paused,omitempty"` // why
+	Paused  bool     `json:"paused"`
+	Reason  string   `json:"paused_reason,omitempty"`
 	Lost    []string `json:"not_carried_over"`
 	Notes   []string `json:"notes"`
 
@@ -173,9 +174,9 @@ func (s *Shelf) draft(c *conversion) Draft {
 	}
 	d.Outcome, d.Name, d.File, d.Source, d.Lost, d.Notes = New, c.name, s.path(c.name), source, lo.Uniq(c.lost), lo.Uniq(c.remarks)
 	if c.Paused {
-		d.Paused = cmp.Or(c.Reason, "the job is paused")
+		d.Paused, d.Reason = true, cmp.Or(c.Reason, "the job is paused")
 	} else if c.unsafe {
-		d.Paused = "see what was not carried over"
+		d.Paused, d.Reason = true, "see what was not carried over"
 	}
 	return d
 }

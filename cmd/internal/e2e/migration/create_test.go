@@ -19,6 +19,8 @@ func TestCreate(t *testing.T) {
 
 	once := e2e.JSON[draft](u.Home, 0, "cron", "add", "2099-01-31T09:00", "List the open pull requests", "--paused", "--repeat", "1")
 	e2e.Equal(t, "its firing", once.Next, "2099-01-31T09:00:00Z")
+	e2e.Equal(t, "it says that it is paused", once.Paused, true)
+	e2e.Contains(t, u.Must(2, "cron", "next", name, "--count", "0").Stderr, "at least 1")
 	e2e.Equal(t, "paused", u.paused(), map[string]bool{name: false, name + "-2": true})
 }
 
@@ -40,6 +42,7 @@ func TestCreateRefuses(t *testing.T) {
 		`"signal"`:          {"30m", "Look.", "--deliver", "inbox,signal"},
 		"is taken":          {"30m", "Look.", "--name", "Mine"},
 		"is not a schedule": {"now and then", "Look."},
+		"each in quotes":    {"every", "2h", "Look."},
 		"has passed":        {"2020-01-01 09:00", "Look."},
 		"2099-02-30":        {"2099-02-30 09:00", "Look."},
 		"needs a prompt":    {"30m"},

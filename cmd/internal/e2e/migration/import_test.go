@@ -26,6 +26,7 @@ type job map[string]any
 // draft is what `cron import` and `cron create` print as JSON.
 type draft struct {
 	Outcome, Name, File, Next string
+	Paused                    bool
 }
 
 // user has a model that gives these replies in order, and a channel named inbox.

@@ -195,3 +195,15 @@ func TestNoManager(t *testing.T) {
 	e2e.Equal(t, "the unit exists", h.Exists(unit), false)
 	h.Must(1, "gateway", "status")
 }
+
+func TestBrokenSettingsDoNotKeepAGatewayRunning(t *testing.T) {
+	h := newHome(t)
+	h.Must(0, "gateway", "start")
+	h.Config("approvals: {timeout: soon}")
+	h.Must(2, "gateway", "restart")
+	e2e.Contains(t, h.Must(0, "logs", "--since", "2020-01-01").Stdout, "gateway started")
+	stopped := h.Must(0, "gateway", "stop")
+	e2e.Contains(t, stopped.Stdout, "has stopped")
+	e2e.Contains(t, stopped.Stderr, "approvals.timeout")
+	h.Must(0, "gateway", "uninstall")
+}

@@ -218,3 +218,13 @@ export default defineHermesConfig({
 	e2e.Equal(t, "tools", request.Tools, []string{"shout"})
 	e2e.Contains(t, request.Body, `"small-one"`, `"temperature":0.3`, `tokens":512`)
 }
+
+func TestJobsAreMentionedUntilTheyAreImported(t *testing.T) {
+	h := newHome(t)
+	h.Install("mine", "steps: [run: 'true']")
+	h.Write("~/.hermes/scripts/a.sh", "echo a")
+	h.Write("~/.hermes/cron/jobs.json", `[{"id": "a", "script": "a.sh", "no_agent": true, "enabled": false, "schedule": {"kind": "interval", "minutes": 5}}]`)
+	has(t, examine(h, 0, "--offline"), "note workflows:", "1 job", "hermes cron import")
+	h.Must(0, "cron", "import")
+	lacks(t, examine(h, 0, "--offline"), "cron import")
+}
