@@ -147,24 +147,23 @@ func (c *courier) sendAlerts(ctx context.Context, alerts []state.Alert) {
 	}
 }
 
-// settled tells of a run that ended with no process executing it: its last message arrived or was given up, or its owner died.
-// It returns the alerts that were news.
-func (r *Runner) settled(run state.Run) (raised []state.Alert) {
-	r.log.Info("run "+string(run.Status), "workflow", run.Name, "run", run.ID, "reason", run.Error)
+// herald returns the alerts for a run that ends with no process executing it: its last message has arrived
+// or was given up, or its owner has died.
+func (r *Runner) herald(run state.Run) []state.Alert {
 	if run.Batch != "" || run.Trigger.Kind == TriggerChat {
 		return nil
 	}
-	ctx := r.courier.ctx
+	ctx := context.Background()
 	workflow, _ := r.WorkflowOf(ctx, run) // without it, the configured targets are told
-	for _, alert := range r.outcomeAlerts(ctx, workflow, run, state.Ending{Status: run.Status, Error: run.Error}) {
-		if news, err := r.store.Raise(ctx, alert); err != nil {
-			r.log.Error("an alert was not recorded", "run", run.ID, "reason", err)
-		} else if news {
-			r.courier.dispatch(alert.Messages, true)
-			raised = append(raised, alert)
-		}
+	return r.outcomeAlerts(ctx, workflow, run, state.Ending{Status: run.Status, Error: run.Error})
+}
+
+// settled logs such an ending, and starts sending its alerts.
+func (r *Runner) settled(ended state.Ended) {
+	r.log.Info("run "+string(ended.Status), "workflow", ended.Name, "run", ended.ID, "reason", ended.Error)
+	for _, alert := range ended.Raised {
+		r.courier.dispatch(alert.Messages, true)
 	}
-	return raised
 }
 
 // Recover finds the runs whose owner has died. Those that a gateway started are queued again;
@@ -173,11 +172,15 @@ func (r *Runner) Recover(ctx context.Context) error { return r.recoverOthers(ctx
 
 // recoverOthers is Recover with no alert for the run that a person is about to resume.
 func (r *Runner) recoverOthers(ctx context.Context, resuming string) error {
-	interrupted, err := r.store.Recover(ctx)
-	for _, run := range interrupted {
-		if run.ID != resuming {
-			r.courier.sendAlerts(ctx, r.settled(run))
+	interrupted, err := r.store.Recover(ctx, func(run state.Run) []state.Alert {
+		if run.ID == resuming {
+			return nil
 		}
+		return r.herald(run)
+	})
+	for _, ended := range interrupted {
+		r.settled(ended)
+		r.courier.sendAlerts(ctx, ended.Raised)
 	}
 	return err
 }

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -50,12 +49,26 @@ func (c *courier) close() {
 func (r *Runner) Deliver(ctx context.Context) error {
 	heads, err := r.store.Heads(ctx)
 	for _, head := range heads {
-		othersToPrint := strings.HasPrefix(head.Lane, localLane) && time.Since(head.Created) < time.Minute
-		if !othersToPrint && !time.Now().Before(head.NextTry) {
+		if !time.Now().Before(head.NextTry) && !r.leavesToOthers(head) {
 			r.courier.dispatch([]state.Message{head}, false)
 		}
 	}
 	return err
+}
+
+// leavesToOthers reports whether another process is better placed to send a message: it is for its own run's
+// standard output, or in a cluster its target needs a channel or a secret that this process lacks.
+func (r *Runner) leavesToOthers(m state.Message) bool {
+	if strings.HasPrefix(m.Lane, localLane) {
+		return time.Since(m.Created) < time.Minute
+	}
+	if !r.store.Clustered() || time.Since(m.Created) > messageLife {
+		return false
+	}
+	var letter envelope
+	_ = json.Unmarshal(m.Body, &letter) // we wrote it
+	_, err := r.settings.Load().open(letter)
+	return err != nil
 }
 
 // dispatch sets the messages' lanes to work, and returns channels that close when each has done what it can.
@@ -114,8 +127,8 @@ func (c *courier) sendNext(lane string, eager bool) bool {
 	})
 	if taken {
 		c.attempt(&m)
-		var ended *state.Run
-		if ended, err = c.store.ReturnMessage(c.ctx, m); ended != nil {
+		var ended *state.Ended
+		if ended, err = c.store.ReturnMessage(c.ctx, m, c.herald); ended != nil {
 			c.settled(*ended)
 		} else if err == nil && m.Status == state.Refused {
 			err = c.untell(m)
@@ -160,11 +173,7 @@ func (c *courier) send(s *settings, m *state.Message) (note string, err error) {
 	if s.Stage != nil {
 		return "", s.Stage.Send(label(m.Step), m.Label)
 	}
-	name, missing := letter.To.Open(s.secret)
-	if missing != "" {
-		return "", fmt.Errorf("its target needs the secret %s, which is not set", missing)
-	}
-	target, err := s.Channels.Open(name)
+	target, err := s.open(letter)
 	if err != nil {
 		return "", err
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/hermes/hermes/state"
 	"github.com/hermes/hermes/workflows"
@@ -81,6 +82,16 @@ func (x *execution) stranded(ctx context.Context) (verdict, bool) {
 	return verdict{status: state.Interrupted, halts: true, reason: fmt.Sprintf(
 		"its finished steps left files in %s on %s, which is not in state.shared_workdirs; go on with `hermes runs resume %s` on that host, or on any if the files are not needed",
 		folder, host, x.run.ID)}, true
+}
+
+// firingTime shows when a run fired in the given zone, unless the process that recorded it saw another offset:
+// a worker's zone need not be its gateway's.
+func firingTime(recorded time.Time, zone *time.Location) time.Time {
+	_, offset := recorded.Zone()
+	if _, here := recorded.In(zone).Zone(); here != offset {
+		return recorded
+	}
+	return recorded.In(zone)
 }
 
 func (s *settings) shared(folder string) bool {

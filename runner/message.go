@@ -50,6 +50,15 @@ func (s *settings) address(redactor *redact.Redactor, letter envelope, targets [
 	return addressed
 }
 
+// open finds a letter's target in the configuration as it is now.
+func (s *settings) open(letter envelope) (*notify.Target, error) {
+	name, missing := letter.To.Open(s.secret)
+	if missing != "" {
+		return nil, fmt.Errorf("its target needs the secret %s, which is not set", missing)
+	}
+	return s.Channels.Open(name)
+}
+
 // checkTargets returns what is wrong with the first target that cannot be opened.
 func (s *settings) checkTargets(targets ...string) error {
 	for _, name := range s.expand(targets) {

@@ -3,16 +3,14 @@ package scheduler
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/hermes/hermes/internal/retry"
 	"github.com/hermes/hermes/runner"
 	"github.com/hermes/hermes/state"
 	"github.com/hermes/hermes/workflows"
@@ -33,70 +31,39 @@ func (g *Gateway) Workflows() ([]*workflows.Workflow, map[string]error) {
 // source tells whose file a schedule came from, so that a gateway forgets only its own.
 func source(host, path string) string { return host + ":" + path }
 
-// reloader notices changed files by their size and time. That needs no events, and follows any symbolic link.
+// reloader keeps the catalog up to date.
 type reloader struct {
 	*Gateway
-	config, files string                         // fingerprints of what was last read
-	configNews    *runner.Alert                  // not recorded yet
-	lastGood      map[string]*workflows.Workflow // by path, for those now broken: it knows where their alerts go
+	under    *Settings                      // with which the workflows were last read
+	files    uint64                         // their fingerprint then
+	named    []string                       // the other files that they read or looked for
+	lastGood map[string]*workflows.Workflow // by path, for those now broken: it knows where their alerts go
 }
 
 func (g *Gateway) newReloader() *reloader {
-	// That the gateway has started may itself be the end of a fault that its predecessor told of.
-	return &reloader{Gateway: g, config: fingerprint(g.opts.ConfigFiles), configNews: g.configAlert(nil), lastGood: map[string]*workflows.Workflow{}}
+	return &reloader{Gateway: g, lastGood: map[string]*workflows.Workflow{}}
 }
 
-func version(info os.FileInfo) string {
-	return fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())
-}
-
-func fingerprint(paths []string) string {
-	var print strings.Builder
-	for _, path := range paths {
-		print.WriteString(path)
-		if info, err := os.Stat(path); err == nil {
-			print.WriteString(version(info))
+// fingerprint covers all that may be a workflow, and the files that workflows name. It reads none of them.
+func (r *reloader) fingerprint() uint64 {
+	sum, root := fingerprint(r.named...), r.settings.Load().Workflows.Installed
+	_ = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error { // loading reports what cannot be read
+		switch {
+		case err != nil || name == ".":
+		case entry.IsDir() && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case slices.Contains([]string{".yaml", ".yml", ".md", ".markdown"}, strings.ToLower(filepath.Ext(name))):
+			sum += fingerprint(filepath.Join(root, name))
 		}
-	}
-	return print.String()
-}
-
-func (r *reloader) workflowFiles() string {
-	paths, _ := workflows.Find(r.settings.Load().Workflows) // loading reports the error
-	c := r.catalog.Load()
-	for _, workflow := range c.workflows {
-		for _, path := range workflow.Files() {
-			if path != workflow.Path {
-				paths = append(paths, path)
-			}
-		}
-	}
-	return fingerprint(paths)
+		return nil
+	})
+	return sum
 }
 
 func (r *reloader) poll(ctx context.Context) error {
-	if err := r.reload(ctx); err != nil || r.configNews == nil {
-		return err
-	}
-	_, err := r.runner.Alert(ctx, *r.configNews)
-	if err == nil {
-		r.configNews = nil
-	}
-	return err
-}
-
-func (r *reloader) reload(ctx context.Context) error {
-	config, files := fingerprint(r.opts.ConfigFiles), r.workflowFiles()
-	if config == r.config && files == r.files && !r.mended() {
+	files := r.fingerprint()
+	if files == r.files && r.under == r.settings.Load() && !r.mended() || !steady(ctx, files, r.fingerprint) {
 		return nil
-	}
-	// An editor may be in the middle of saving.
-	if err := retry.Sleep(ctx, 150*time.Millisecond); err != nil || config != fingerprint(r.opts.ConfigFiles) || files != r.workflowFiles() {
-		return err
-	}
-	if config != r.config {
-		r.config = config
-		r.reconfigure()
 	}
 	return r.loadWorkflows(ctx)
 }
@@ -113,36 +80,19 @@ func (r *reloader) mended() bool {
 	return slices.Contains(slices.Collect(maps.Values(names)), 1) // two of one name load, but only alone
 }
 
-func (r *reloader) reconfigure() {
-	settings, err := r.opts.Reconfigure()
-	if r.configNews = r.configAlert(err); err != nil {
-		r.log.Error("the configuration does not load; the last good one stays in use", "reason", err)
-		return
-	}
-	r.settings.Store(&settings)
-	r.log.Info("configuration reloaded")
-}
-
-func (g *Gateway) configAlert(problem error) *runner.Alert {
-	alert := &runner.Alert{Subject: "the configuration on " + g.opts.Host, Title: "The configuration loads again"}
-	if problem != nil {
-		alert.Fault, alert.Cause = problem.Error(), problem.Error()
-		alert.Title, alert.Next = "The configuration does not load", "The last good one stays in use. Check it with `hermes doctor`."
-	}
-	return alert
-}
-
 func (r *reloader) loadWorkflows(ctx context.Context) error {
-	before, old := r.workflowFiles(), r.catalog.Load()
-	loaded, broken, err := workflows.LoadInstalled(r.settings.Load().Workflows)
+	settings, before, old := r.settings.Load(), r.fingerprint(), r.catalog.Load()
+	loaded, broken, err := workflows.LoadInstalled(settings.Workflows)
 	if err != nil {
 		return err
 	}
 	r.catalog.Store(&catalog{loaded, broken})
 	// If this differs, a file changed meanwhile or more are now referred to: one more reading settles both.
-	r.files = before
+	r.under, r.files, r.named = settings, before, namedFiles(loaded)
 	for _, workflow := range old.workflows {
-		r.lastGood[workflow.Path] = workflow
+		if broken[workflow.Path] != nil {
+			r.lastGood[workflow.Path] = workflow
+		}
 	}
 	maps.DeleteFunc(r.lastGood, func(path string, _ *workflows.Workflow) bool { return broken[path] == nil && old.broken[path] == nil })
 	if !sameWorkflows(old, loaded, broken) {
@@ -150,9 +100,17 @@ func (r *reloader) loadWorkflows(ctx context.Context) error {
 	}
 	defer debug.FreeOSMemory() // parsing takes far more memory than what it leaves
 	if err = errors.Join(r.reportBroken(ctx, old, broken), r.forgetRemoved(ctx, loaded, broken)); err != nil {
-		r.files = "" // so that the next poll tries again
+		r.under = nil // so that the next poll tries again
 	}
 	return err
+}
+
+func namedFiles(loaded []*workflows.Workflow) (paths []string) {
+	for _, workflow := range loaded {
+		paths = append(paths, slices.DeleteFunc(workflow.Files(), func(path string) bool { return path == workflow.Path })...)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
 
 func sameWorkflows(old *catalog, loaded []*workflows.Workflow, broken map[string]error) bool {

@@ -209,3 +209,8 @@ func (b *inbox) findFolders() {
 		}
 	}
 }
+
+// version tells one state of a file from another. It is a stored format.
+func version(info fs.FileInfo) string {
+	return fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())
+}

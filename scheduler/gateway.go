@@ -7,57 +7,28 @@ package scheduler
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/hermes/hermes/internal/retry"
-	"github.com/hermes/hermes/runner"
 	"github.com/hermes/hermes/state"
-	"github.com/hermes/hermes/workflows"
 )
-
-// Options are what a Gateway keeps for life.
-type Options struct {
-	Store    *state.Store
-	Runner   *runner.Runner
-	Log      *slog.Logger     // may be nil
-	Host     string           // this machine's name: file and startup triggers belong to it
-	Now      func() time.Time // the wall clock; time.Now if nil
-	Settings Settings
-
-	// Reconfigure is called when one of ConfigFiles has changed. After an error the old settings stay.
-	Reconfigure func() (Settings, error)
-	ConfigFiles []string
-}
-
-// Settings are the options that may change while the gateway runs.
-type Settings struct {
-	Workflows   workflows.Options
-	MaxRuns     int           // at once; at least 1
-	KeepHistory time.Duration // zero keeps all
-	Grace       time.Duration // for runs in progress at a shutdown
-}
 
 // Gateway fires the installed workflows' triggers and executes the queue.
 type Gateway struct {
 	*service
-	opts     Options
-	settings atomic.Pointer[Settings]
-	catalog  atomic.Pointer[catalog]
-	started  time.Time
+	catalog atomic.Pointer[catalog]
+	started time.Time
 
 	queued chan struct{} // there may be a run to start
 }
 
 // New returns a gateway that has not started.
 func New(opts Options) *Gateway {
-	g := &Gateway{service: newService(opts.Store, opts.Runner, opts.Log), opts: opts, queued: make(chan struct{}, 1)}
+	g := &Gateway{service: newService(opts), queued: make(chan struct{}, 1)}
 	if g.opts.Now == nil {
 		g.opts.Now = time.Now
 	}
-	g.settings.Store(&opts.Settings)
 	g.catalog.Store(&catalog{})
 	return g
 }
@@ -72,6 +43,7 @@ const pollInterval = 200 * time.Millisecond
 // armed it calls ready, which may be nil.
 func (g *Gateway) Run(ctx context.Context, ready func()) error {
 	g.started = g.now()
+	config := g.newConfigWatch()
 	if err := g.runner.Recover(ctx); err != nil {
 		return err
 	}
@@ -88,7 +60,7 @@ func (g *Gateway) Run(ctx context.Context, ready func()) error {
 		// It works the default queue too, so that a cluster needs no worker to be whole.
 		shift := state.Shift{Gateway: true, Queues: []string{state.DefaultQueue}, Concurrency: g.settings.Load().MaxRuns}
 		var err error
-		if work, err = g.join(ctx, shift, func() time.Duration { return g.settings.Load().Grace }); err != nil {
+		if work, err = g.join(ctx, shift); err != nil {
 			return err
 		}
 	}
@@ -99,7 +71,8 @@ func (g *Gateway) Run(ctx context.Context, ready func()) error {
 	var duties sync.WaitGroup
 	duties.Go(func() { clock.run(ctx) })
 	duties.Go(func() { g.watchFiles(ctx) })
-	duties.Go(func() { g.every(ctx, time.Second, "reloading", watch.poll) })
+	duties.Go(func() { config.run(ctx) })
+	duties.Go(func() { g.every(ctx, time.Second, "reloading workflows", watch.poll) })
 	duties.Go(func() { g.every(ctx, time.Second, "checking for stale workflows", g.newStaleWatch().poll) })
 	duties.Go(func() { g.every(ctx, pollInterval, "looking after runs and messages", g.upkeep) })
 	duties.Go(func() {
@@ -115,45 +88,5 @@ func (g *Gateway) Wake() {
 	select {
 	case g.queued <- struct{}{}:
 	default:
-	}
-}
-
-// service is what a gateway and a worker have in common.
-type service struct {
-	store  *state.Store
-	runner *runner.Runner
-	log    *slog.Logger
-	faults sync.Map // what is failing, to its last error
-}
-
-func newService(store *state.Store, r *runner.Runner, log *slog.Logger) *service {
-	if log == nil {
-		log = slog.New(slog.DiscardHandler)
-	}
-	return &service{store: store, runner: r, log: log}
-}
-
-func (s *service) upkeep(ctx context.Context) error {
-	return errors.Join(s.runner.Recover(ctx), s.store.ExpireApprovals(ctx), s.runner.Deliver(ctx))
-}
-
-func (s *service) every(ctx context.Context, interval time.Duration, duty string, do func(context.Context) error) {
-	for ctx.Err() == nil {
-		s.note(ctx, duty, do(ctx))
-		_ = retry.Sleep(ctx, interval) // the loop looks at ctx
-	}
-}
-
-// note logs when a duty starts to fail, fails in a new way, or works again. The duty itself keeps trying.
-func (s *service) note(ctx context.Context, duty string, err error) {
-	if ctx.Err() != nil {
-		return
-	}
-	if err == nil {
-		if _, failed := s.faults.LoadAndDelete(duty); failed {
-			s.log.Info(duty + " works again")
-		}
-	} else if last, _ := s.faults.Swap(duty, err.Error()); last != err.Error() {
-		s.log.Error(duty+" failed", "reason", err)
 	}
 }

@@ -1,10 +1,13 @@
 package scheduler
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/samber/lo"
 
 	"github.com/hermes/hermes/runner"
 	"github.com/hermes/hermes/state"
@@ -24,6 +27,7 @@ const (
 type ledger struct {
 	firing
 	now     time.Time
+	watched time.Time // how far this gateway had got, if it has looked before
 	reached time.Time
 	from    map[int]time.Time // by source: slots up to here are accounted for
 	taken   map[int64]bool    // slots after that which have a record all the same, by Unix time
@@ -43,24 +47,23 @@ func (l *ledger) balance() error {
 	}
 	l.from, l.reached = map[int]time.Time{}, l.now
 	earliest := l.now
+	var moved []state.Cursor
 	for _, source := range schedules(l.workflow) {
-		from := l.now // a new or edited schedule has no backlog, and nor has a clock that was set back
-		for _, cursor := range cursors {
-			if cursor.Schedule == l.schedule(source).String() && cursor.Reached.Sub(l.now) <= clockSlack {
-				from = cursor.Reached
-			}
-		}
-		l.from[source] = from
-		if from.Before(earliest) {
-			earliest = from
-		} else if from.After(l.reached) {
-			l.reached = from
+		cursor := l.cursor(cursors, l.schedule(source))
+		l.from[source], moved = cursor.Reached, append(moved, cursor)
+		if cursor.Reached.Before(earliest) {
+			earliest = cursor.Reached
+		} else if cursor.Reached.After(l.reached) {
+			l.reached = cursor.Reached
 		}
 	}
 	if err := l.review(earliest); err != nil {
 		return err
 	}
-	if err := l.SetCursors(l.cursors()); err != nil {
+	for i := range moved {
+		moved[i].Reached = l.reached
+	}
+	if err := l.SetCursors(moved); err != nil {
 		return err
 	}
 	if paused, err := l.Note(pauseTopic); err != nil || paused != "" {
@@ -81,11 +84,22 @@ func (l *ledger) schedule(source int) *workflows.Schedule {
 	return l.workflow.Triggers[source-1].Schedule
 }
 
-func (l *ledger) cursors() (cursors []state.Cursor) {
-	for _, i := range schedules(l.workflow) {
-		cursors = append(cursors, state.Cursor{Schedule: l.schedule(i).String(), Source: source(l.opts.Host, l.workflow.Path), Reached: l.reached})
+// cursor returns the point after which a schedule's slots are still to be accounted for.
+func (l *ledger) cursor(stored []state.Cursor, schedule *workflows.Schedule) state.Cursor {
+	cursor, found := lo.Find(stored, func(c state.Cursor) bool { return c.Schedule == schedule.String() })
+	if !found {
+		// A new or edited schedule has no backlog. One that we were watching is not new: another gateway,
+		// which has a different file or none, has dropped its cursor.
+		start := cmp.Or(l.watched, l.now)
+		cursor = state.Cursor{Schedule: schedule.String(), Since: start, Reached: start}
 	}
-	return cursors
+	switch cursor.Source = source(l.opts.Host, l.workflow.Path); {
+	case cursor.Reached.Sub(l.now) > clockSlack: // the clock was set back
+		cursor.Reached = l.now
+	case cursor.Reached.Before(cursor.Since) && !l.now.Before(cursor.Since): // it is back from before the schedule began
+		cursor.Reached = cursor.Since
+	}
+	return cursor
 }
 
 // review looks at the records of slots after a time, of which there are some only if the clock was set back.

@@ -10,15 +10,27 @@ import (
 
 const pauseTopic = "pause"
 
-// Pause stops all of a workflow's triggers from firing, in every gateway that shares the store.
-func Pause(ctx context.Context, store *state.Store, workflow string) error {
+// SetPaused stops all of a workflow's triggers from firing, in every gateway that shares the store, or lets them
+// fire from now on. The slots of a pause are no backlog; files that came meanwhile do fire.
+func SetPaused(ctx context.Context, store *state.Store, workflow string, paused bool) error {
+	if !paused {
+		return resume(ctx, store, workflow, time.Now())
+	}
 	return store.Fire(ctx, workflow, func(f *state.Firings) error { return f.SetNote(pauseTopic, "paused") })
 }
 
-// Resume lets a paused workflow fire from now on. The slots of the pause are no backlog; files that came
-// meanwhile do fire.
+// Pause is SetPaused with true.
+func Pause(ctx context.Context, store *state.Store, workflow string) error {
+	return SetPaused(ctx, store, workflow, true)
+}
+
+// Resume is SetPaused with false.
 func Resume(ctx context.Context, store *state.Store, workflow *workflows.Workflow, now time.Time) error {
-	return store.Fire(ctx, workflow.Key(), func(f *state.Firings) error {
+	return resume(ctx, store, workflow.Key(), now)
+}
+
+func resume(ctx context.Context, store *state.Store, workflow string, now time.Time) error {
+	return store.Fire(ctx, workflow, func(f *state.Firings) error {
 		if paused, err := f.Note(pauseTopic); err != nil || paused == "" {
 			return err
 		}
@@ -34,7 +46,7 @@ func Resume(ctx context.Context, store *state.Store, workflow *workflows.Workflo
 			return err
 		}
 		for i := range cursors {
-			cursors[i].Reached = now
+			cursors[i].Since, cursors[i].Reached = now, now
 		}
 		return f.SetCursors(cursors)
 	})

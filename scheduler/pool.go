@@ -48,7 +48,7 @@ func (g *Gateway) executeQueue(ctx context.Context) {
 	if len(going) > 0 {
 		g.log.Info("waiting for runs in progress", "runs", len(going), "grace", g.settings.Load().Grace)
 	}
-	defer windDown(g.runner, g.settings.Load().Grace, abort)()
+	defer g.windDown(abort)()
 	for range going {
 		<-ended
 	}
@@ -56,8 +56,9 @@ func (g *Gateway) executeQueue(ctx context.Context) {
 
 // windDown gives runs two thirds of the grace to end, then lets them start nothing new, and at last cuts
 // them off. Whatever is left is resumed at the next start. The result calls it all off.
-func windDown(r *runner.Runner, grace time.Duration, abort context.CancelCauseFunc) (stop func()) {
-	drain := time.AfterFunc(grace*2/3, r.Drain)
+func (s *service) windDown(abort context.CancelCauseFunc) (stop func()) {
+	grace := s.settings.Load().Grace
+	drain := time.AfterFunc(grace*2/3, s.runner.Drain)
 	cut := time.AfterFunc(grace, func() { abort(runner.ErrShutdown) })
 	return func() { drain.Stop(); cut.Stop() }
 }

@@ -113,9 +113,9 @@ func (r *rig) load(name string) *workflows.Workflow {
 	return workflow
 }
 
-func (r *rig) pause(name string) { r.must(Pause(r.t.Context(), r.opts.Store, name)) }
+func (r *rig) pause(name string) { r.must(SetPaused(r.t.Context(), r.opts.Store, name, true)) }
 
-func (r *rig) resume(name string) { r.must(Resume(r.t.Context(), r.opts.Store, r.load(name), r.now())) }
+func (r *rig) resume(name string) { r.must(resume(r.t.Context(), r.opts.Store, name, r.now())) }
 
 // runs returns a workflow's records, oldest first.
 func (r *rig) runs(name string) []state.Run {

@@ -67,7 +67,7 @@ func (t *timetable) account(ctx context.Context, entry *timetableEntry) error {
 	var book *ledger
 	err := t.store.Fire(ctx, entry.workflow.Key(), func(f *state.Firings) error {
 		// The clock is read here: after a long wait for the lock, an earlier reading would pass for a clock set back.
-		book = &ledger{firing: firing{Gateway: t.Gateway, Firings: f, workflow: entry.workflow}, now: t.now()}
+		book = &ledger{firing: firing{Gateway: t.Gateway, Firings: f, workflow: entry.workflow}, now: t.now(), watched: entry.reached}
 		return book.balance()
 	})
 	if err != nil {

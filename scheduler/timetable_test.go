@@ -175,12 +175,54 @@ func TestAClockSetBackHoldsBackOnlyWhatRan(t *testing.T) {
 // A machine with no battery boots in the past, and then learns the time.
 func TestAClockThatComesBackFromThePastRunsNothingOld(t *testing.T) {
 	r := newRig(t, "2027-03-01 08:00")
-	r.install("job", "triggers: [{cron: 0 9 * * *, catch_up: all}]")
+	for _, name := range []string{"ran", "new"} {
+		r.install(name, "triggers: [{cron: 0 9 * * *, catch_up: all}]")
+		r.start()
+		r.at("2027-03-01 09:00")
+	}
+	r.finish("ran", state.Succeeded)
+	r.at("1970-01-01 00:01", "2027-03-01 12:00")
+	r.expect("new")
+	r.at("2027-03-02 12:00")
+	r.expect("ran", "2027-03-01 09:00 succeeded", "2027-03-02 09:00 queued")
+}
+
+func TestAScheduleInstalledUnderAFastClockKeepsItsBacklog(t *testing.T) {
+	r := newRig(t, "2037-03-01 08:00")
+	r.install("job", "triggers: [cron: 0 9 * * *]")
 	r.start()
-	r.at("2027-03-01 09:00")
-	r.finish("job", state.Succeeded)
-	r.at("2027-02-01 00:00", "2027-03-02 12:00")
-	r.expect("job", "2027-03-01 09:00 succeeded", "2027-02-01 09:00 missed x28", "2027-03-02 09:00 queued")
+	r.at("2027-03-01 08:00", "2027-03-02 12:00")
+	r.expect("job", "2027-03-01 09:00 missed", "2027-03-02 09:00 queued")
+}
+
+func TestGatewaysThatNameAZoneDifferentlyLoseNoSlot(t *testing.T) {
+	r := newRig(t, "2027-03-01 05:00")
+	r.install("job", "triggers: [cron: 0 6 * * *]\noverlap: allow")
+	r.start()
+	first := r.table
+	r.opts.Host, r.opts.Settings.Workflows.Zone = "there", time.FixedZone("Etc/UTC", 0)
+	r.start()
+	for _, now := range []string{"2027-03-01 06:00", "2027-03-02 06:00"} {
+		r.clock.Store(new(r.parse(now)))
+		r.must(first.tick(t.Context()))
+		r.at(now)
+	}
+	r.expect("job", "2027-03-01 06:00 queued", "2027-03-02 06:00 queued")
+}
+
+func TestAWorkflowThatMovesToAnotherGatewayLosesNoSlot(t *testing.T) {
+	r := newRig(t, "2027-03-01 05:00")
+	const daily = "triggers: [cron: 0 6 * * *]"
+	r.install("job", daily)
+	r.start()
+	heir := r.table
+	r.opts.Host, r.opts.Settings.Workflows.Installed = "there", t.TempDir()
+	r.start()
+	r.install("job", daily)
+	r.remove("job")
+	r.at("2027-03-01 06:00")
+	r.must(heir.tick(t.Context()))
+	r.expect("job", "2027-03-01 06:00 queued")
 }
 
 func TestOverlap(t *testing.T) {

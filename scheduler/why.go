@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
+	"github.com/hermes/hermes/internal/roughly"
 	"github.com/hermes/hermes/runner"
 	"github.com/hermes/hermes/state"
 	"github.com/hermes/hermes/workflows"
@@ -76,7 +76,7 @@ func (in Inspector) lookAhead(e *Explanation, workflow *workflows.Workflow) {
 		}
 	}
 	if e.Next != nil {
-		e.Outlook = append(e.Outlook, fmt.Sprintf("Its next slot is %s, in %s.", e.Next.Format(when), roughly(e.Next.Sub(in.Now))))
+		e.Outlook = append(e.Outlook, fmt.Sprintf("Its next slot is %s, %s.", e.Next.Format(when), roughly.When(*e.Next, in.Now)))
 	} else if len(schedules(workflow)) > 0 {
 		e.Outlook = append(e.Outlook, "Its time has passed, so the clock will not fire it again.")
 	}
@@ -86,19 +86,6 @@ func (in Inspector) lookAhead(e *Explanation, workflow *workflows.Workflow) {
 	} else if e.Overdue != nil {
 		e.Advice = append(e.Advice, "See what holds the gateway up with `hermes logs --level ERROR`.")
 	}
-}
-
-// roughly gives a wait in its one largest useful unit.
-func roughly(wait time.Duration) string {
-	switch {
-	case wait >= 48*time.Hour:
-		return fmt.Sprintf("%.0f days", wait.Hours()/24)
-	case wait >= 2*time.Hour:
-		return fmt.Sprintf("%.0f hours", wait.Hours())
-	case wait >= 2*time.Minute:
-		return fmt.Sprintf("%.0f minutes", wait.Minutes())
-	}
-	return wait.Round(time.Second).String()
 }
 
 // story says what came of a run, and of its messages.

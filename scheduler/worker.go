@@ -3,24 +3,18 @@ package scheduler
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/hermes/hermes/runner"
 	"github.com/hermes/hermes/state"
 )
 
 // Worker executes runs from the queues of a cluster. It fires no triggers.
 type Worker struct {
-	Store  *state.Store // in PostgreSQL
-	Runner *runner.Runner
-	Log    *slog.Logger // may be nil
-
+	Options     // whose store is in PostgreSQL
 	Queues      []string
-	Concurrency int           // in each queue
-	Grace       time.Duration // for runs in progress at a shutdown
+	Concurrency int // in each queue
 }
 
 // Run keeps the worker going until ctx ends, and then shuts it down in stages. Once it takes runs
@@ -29,8 +23,9 @@ func (w Worker) Run(ctx context.Context, ready func()) error {
 	if !w.Store.Clustered() {
 		return errors.New("a worker needs its state in PostgreSQL")
 	}
-	s := newService(w.Store, w.Runner, w.Log)
-	work, err := s.join(ctx, state.Shift{Queues: w.Queues, Concurrency: w.Concurrency}, func() time.Duration { return w.Grace })
+	s := newService(w.Options)
+	config := s.newConfigWatch()
+	work, err := s.join(ctx, state.Shift{Queues: w.Queues, Concurrency: w.Concurrency})
 	if err != nil {
 		return err
 	}
@@ -38,6 +33,7 @@ func (w Worker) Run(ctx context.Context, ready func()) error {
 		ready()
 	}
 	var duties sync.WaitGroup
+	duties.Go(func() { config.run(ctx) })
 	duties.Go(func() { s.every(ctx, time.Second, "looking after runs and messages", s.upkeep) })
 	duties.Go(func() {
 		s.every(ctx, time.Hour, "tidying", func(ctx context.Context) error { return w.Runner.Tidy(ctx, 0) })
@@ -49,7 +45,7 @@ func (w Worker) Run(ctx context.Context, ready func()) error {
 
 // join starts taking runs from a cluster's queues. The result keeps at it until its context ends,
 // and then winds down those in progress.
-func (s *service) join(ctx context.Context, shift state.Shift, grace func() time.Duration) (work func(context.Context), err error) {
+func (s *service) join(ctx context.Context, shift state.Shift) (work func(context.Context), err error) {
 	runs, abort := context.WithCancelCause(context.WithoutCancel(ctx))
 	shift.Log, shift.Execute = s.log, func(id string) error { return s.execute(runs, id) }
 	leave, err := s.store.Join(ctx, shift)
@@ -65,7 +61,7 @@ func (s *service) join(ctx context.Context, shift state.Shift, grace func() time
 			duties.Go(func() { s.every(ctx, 5*time.Second, "finding a worker", s.findWorkers) })
 		}
 		<-ctx.Done()
-		defer windDown(s.runner, grace(), abort)()
+		defer s.windDown(abort)()
 		leave()
 		duties.Wait()
 	}, nil

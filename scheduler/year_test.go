@@ -75,6 +75,7 @@ type oracle struct {
 	almanacs               []almanac
 	absent, broken, paused bool
 	seen                   map[string]time.Time   // when a gateway last saw each schedule
+	began                  map[string]time.Time   // when each was installed or resumed
 	fates                  map[int64]state.Status // queued or missed
 }
 
@@ -94,8 +95,14 @@ func (o *oracle) observe(started, now time.Time) {
 	seen, fresh := map[string]time.Time{}, map[int64]state.Status{}
 	for _, a := range o.almanacs {
 		since, known := o.seen[a.text]
+		if !known {
+			o.began[a.text] = now
+		}
 		if seen[a.text] = now; !known || o.paused {
 			continue
+		}
+		if began := o.began[a.text]; since.Before(began) && !now.Before(began) {
+			since = began
 		}
 		mayCatchUp := map[string]int{"latest": 1, "all": 100}[o.catchUp]
 		for _, slot := range slices.Backward(a.between(since, now)) {
@@ -171,7 +178,7 @@ func liveAYear(r *rig, random *rand.Rand) {
 		o.almanacs = []almanac{pick(random, almanacs...), pick(random, almanacs...)}[:1+random.IntN(2)]
 	}
 	for _, policy := range []string{"latest", "all", "none"} {
-		o := &oracle{name: policy, catchUp: policy, fates: map[int64]state.Status{}}
+		o := &oracle{name: policy, catchUp: policy, began: map[string]time.Time{}, fates: map[int64]state.Status{}}
 		edit(o)
 		o.write(r)
 		oracles = append(oracles, o)
@@ -203,7 +210,7 @@ func liveAYear(r *rig, random *rand.Rand) {
 			r.resume(o.name)
 			o.paused = false
 			for text := range o.seen {
-				o.seen[text] = now
+				o.seen[text], o.began[text] = now, now
 			}
 		default: // on time for a slot, or just too late
 			slot := now.Add(day).Unix()

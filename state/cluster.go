@@ -20,14 +20,6 @@ type Member struct {
 	Queues  []string `json:"queues"`
 }
 
-// Role is "gateway" or "worker".
-func (m Member) Role() string {
-	if m.Gateway {
-		return "gateway"
-	}
-	return "worker"
-}
-
 // Members returns a cluster's live gateways and workers. SQLite has none.
 func (s *Store) Members(ctx context.Context) ([]Member, error) {
 	if !s.Clustered() {
@@ -97,18 +89,31 @@ func (j *Journal) FilesElsewhere() (host, folder string) {
 	return "", ""
 }
 
+// HostOf returns the other host of a cluster that a run is tied to, by its trigger or its files, or "".
+func (s *Store) HostOf(run Run) string {
+	if s.filesElsewhere(run) {
+		return run.filesOn
+	}
+	if s.Clustered() && run.host != s.host {
+		return run.host
+	}
+	return ""
+}
+
 func (s *Store) filesElsewhere(run Run) bool {
 	return s.Clustered() && run.filesOn != "" && run.filesOn != s.host
 }
 
-// yield returns [ErrElsewhere] if the host that has a run's files is there to go on with it.
+var errElsewhere = fmt.Errorf("its files are on another host: %w", ErrTaken)
+
+// yield returns errElsewhere if the host that has a run's files is there to go on with it.
 func (s *Store) yield(tx session, run Run) error {
 	if !run.Managed || !s.filesElsewhere(run) {
 		return nil
 	}
 	members, err := selectMembers(tx)
 	if slices.ContainsFunc(members, func(m Member) bool { return m.Host == run.filesOn && m.takes(run.Queue, run.host) }) {
-		return ErrElsewhere
+		return errElsewhere
 	}
 	return err
 }

@@ -7,7 +7,6 @@ import (
 	"hash/fnv"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 )
 
@@ -85,7 +84,7 @@ func copyTable(ctx context.Context, source, target session, table string) (count
 		return 0, ErrNotEmpty
 	}
 	var tuples []string
-	var args []any
+	var args bindings
 	var size int
 	flush := func() error {
 		if len(tuples) == 0 || ctx.Err() != nil {
@@ -98,8 +97,7 @@ func copyTable(ctx context.Context, source, target session, table string) (count
 	read, err := scanTable(source, table, func(row []any) error {
 		places := make([]string, len(row))
 		for i, value := range row {
-			args = append(args, value)
-			places[i] = "$" + strconv.Itoa(len(args))
+			places[i] = args.bind(value)
 			if text, ok := value.(string); ok {
 				size += len(text)
 			}

@@ -71,13 +71,16 @@ func (f *Firings) Withdraw(id string) error {
 // Cursor says that every slot of a schedule up to a time is accounted for.
 type Cursor struct {
 	Workflow, Schedule string
-	Source             string // the host and file that the schedule was last read from
+	Source             string    // the host and file that the schedule was last read from
+	Since              time.Time // when it was installed, edited or resumed
 	Reached            time.Time
 }
 
 func selectCursors(db session, condition string, args ...any) ([]Cursor, error) {
-	return all(db, func(c *Cursor) []any { return []any{&c.Workflow, &c.Schedule, &c.Source, instant(&c.Reached)} },
-		`SELECT workflow, schedule, source, reached FROM cursors `+condition, args...)
+	return all(db, func(c *Cursor) []any {
+		return []any{&c.Workflow, &c.Schedule, &c.Source, instant(&c.Since), instant(&c.Reached)}
+	},
+		`SELECT workflow, schedule, source, since, reached FROM cursors `+condition, args...)
 }
 
 // Cursors returns the cursors of all workflows.
@@ -96,7 +99,7 @@ func (f *Firings) SetCursors(cursors []Cursor) error {
 		return err
 	}
 	for _, c := range cursors {
-		if err := f.tx.exec(`INSERT INTO cursors VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, f.workflow, c.Schedule, c.Source, millis(c.Reached)); err != nil {
+		if err := f.tx.exec(`INSERT INTO cursors VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`, f.workflow, c.Schedule, c.Source, millis(c.Since), millis(c.Reached)); err != nil {
 			return err
 		}
 	}
@@ -119,7 +122,7 @@ type File struct {
 // Files returns what a workflow remembers of a host's files.
 func (s *Store) Files(ctx context.Context, workflow, host string) ([]File, error) {
 	return all(s.engine.read(ctx), func(f *File) []any { return []any{&f.Host, &f.Path, &f.Version, &f.Absences} },
-		`SELECT host, path, version, absences FROM files WHERE workflow = $1 AND host = $2`, workflow, host)
+		`SELECT host, path, version, absences FROM files WHERE workflow = $1 AND host = $2 ORDER BY key`, workflow, host)
 }
 
 // SetFile replaces what the workflow remembers of a path.

@@ -43,7 +43,7 @@ func testFirings(p place) {
 
 func testTriggerMemory(p place) {
 	s, ctx := p.open(), p.Context()
-	cursor, file := Cursor{"w", "@daily", "here:w.yaml", time.Unix(2e9, 0)}, File{"here", "/in/a", "v2", 1}
+	cursor, file := Cursor{"w", "@daily", "here:w.yaml", time.Unix(1e9, 0), time.Unix(2e9, 0)}, File{"here", "/in/a", "v2", 1}
 	p.ok(s.Fire(ctx, "w", func(f *Firings) error {
 		return errors.Join(f.SetCursors([]Cursor{{Schedule: "old"}}), f.SetCursors([]Cursor{cursor}),
 			f.SetFile(File{"here", "/in/a", "v1", 0}), f.SetFile(file), f.SetFile(File{Host: "there", Path: "/in/\xff"}), f.SetNote("pause", "yes"))

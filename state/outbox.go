@@ -134,7 +134,7 @@ func (s *Store) SaveParts(ctx context.Context, m Message) error {
 
 // ReturnMessage records the outcome of an attempt and lets go of the message. If that ends an
 // undelivered run, it returns the run.
-func (s *Store) ReturnMessage(ctx context.Context, m Message) (ended *Run, err error) {
+func (s *Store) ReturnMessage(ctx context.Context, m Message, herald Herald) (ended *Ended, err error) {
 	err = s.engine.write(context.WithoutCancel(ctx), func(tx session) error {
 		ended = nil
 		var before Run
@@ -151,12 +151,15 @@ func (s *Store) ReturnMessage(ctx context.Context, m Message) (ended *Run, err e
 			return err
 		}
 		after, err := settle(tx, m.Run)
-		if after.Status != before.Status {
-			ended = &after
+		if err == nil && after.Status != before.Status {
+			ended, err = s.proclaim(tx, after, herald)
 		}
 		return err
 	})
-	return ended, err
+	if err != nil {
+		return nil, err
+	}
+	return ended, nil
 }
 
 // settle brings an ended run into line with its messages: what it could not report counts as unseen again,

@@ -3,7 +3,6 @@ package state
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"time"
 )
@@ -13,8 +12,6 @@ var (
 	ErrTaken = errors.New("another process is executing it")
 	// ErrNotNext says that a serial run must wait for another run of its workflow.
 	ErrNotNext = errors.New("an earlier run of its workflow goes first")
-	// ErrElsewhere says that a run has left files on another host, which is there to go on with it.
-	ErrElsewhere = fmt.Errorf("its files are on another host: %w", ErrTaken)
 	// ErrLost says that a run has passed to another owner.
 	ErrLost = errors.New("the run has passed to another process")
 	// ErrCancelled says that a person asked for the run to stop.
@@ -128,92 +125,6 @@ func (s *Store) requeue(tx session, run Run) error {
 		return err
 	}
 	return s.engine.enqueue(tx, run)
-}
-
-// Recover deals with the runs whose owner has died: a managed one is queued again, and any other
-// becomes interrupted. It returns the latter.
-func (s *Store) Recover(ctx context.Context) (interrupted []Run, err error) {
-	running, err := selectRuns(s.engine.read(ctx), `finished = 0 AND status = 'running'`)
-	if err != nil {
-		return nil, err
-	}
-	alive := map[string]bool{}
-	for _, seen := range running {
-		if _, asked := alive[seen.owner]; !asked {
-			if alive[seen.owner], err = s.ownerAlive(ctx, seen.owner); err != nil {
-				return nil, err
-			}
-		}
-		// One of our own is an orphan too if its journal could not be written to the end.
-		if alive[seen.owner] && (seen.owner != s.owner || s.executing(seen.ID)) {
-			continue
-		}
-		var run Run
-		err := s.engine.write(ctx, func(tx session) (err error) {
-			if run, err = lockRun(tx, seen.ID); err != nil || run.Status != Running || run.epoch != seen.epoch {
-				run = Run{}
-				return err
-			}
-			if run.Managed {
-				return s.requeue(tx, run)
-			}
-			run.Status, run.Error = Interrupted, "the process that was executing it ended"
-			return tx.exec(`UPDATE runs SET status = 'interrupted', error = $2, epoch = epoch + 1, finished = $3 WHERE id = $1`, run.ID, run.Error, millis(time.Now()))
-		})
-		if err != nil {
-			return nil, err
-		}
-		if run.Status == Interrupted {
-			interrupted = append(interrupted, run)
-		}
-	}
-	return interrupted, nil
-}
-
-// Attended reports whether some live process will go on with an open run that is not managed.
-func (s *Store) Attended(ctx context.Context, run Run) (bool, error) {
-	return s.ownerAlive(ctx, run.owner)
-}
-
-func (s *Store) ownerAlive(ctx context.Context, owner string) (bool, error) {
-	if owner == "" || owner == s.owner {
-		return owner != "", nil
-	}
-	return s.engine.alive(ctx, owner)
-}
-
-func (s *Store) executing(id string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.journals[id] != nil
-}
-
-// Cancel asks a run to stop, and returns it as it then stands. One that has not begun, or has only messages
-// left, is cancelled at once. Any other is left to its next or present owner, who runs its `finally` steps.
-func (s *Store) Cancel(ctx context.Context, id string) (run Run, err error) {
-	err = s.engine.write(ctx, func(tx session) error {
-		if run, err = lockRun(tx, id); err != nil {
-			return err
-		}
-		switch {
-		case run.Status == Undelivered || run.Status == Interrupted || run.Status == Queued && run.Started.IsZero():
-			if err := tx.exec(`UPDATE runs SET status = 'cancelled', error = 'cancelled', finished = $2 WHERE id = $1`, id, millis(time.Now())); err != nil {
-				return err
-			}
-			err = dropMessages(tx, id)
-		case run.Status.Open():
-			if err = tx.exec(`UPDATE runs SET cancel = 1 WHERE id = $1`, id); err == nil && run.Status == Waiting {
-				err = errors.Join(withdrawQuestions(tx, id), s.requeue(tx, run))
-			}
-		default:
-			err = fmt.Errorf("run %s has ended already (%s)", id, run.Status)
-		}
-		if err == nil {
-			run, err = selectRun(tx, id)
-		}
-		return err
-	})
-	return run, err
 }
 
 // loseAll stops every run of this process, whose lease may have run out. It may take runs again once that is renewed.

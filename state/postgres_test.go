@@ -110,7 +110,7 @@ func testLapsedLease(p place) {
 	w.cut.Store(true)
 	<-j.Stopped().Done()
 	p.is(context.Cause(j.Stopped()), ErrLost)
-	p.eventually("the run is queued again", func() bool { got(other.Recover(ctx)); return p.status(other, j.id) == Queued })
+	p.eventually("the run is queued again", func() bool { got(other.Recover(ctx, herald)); return p.status(other, j.id) == Queued })
 	p.equal(p.jobs(other), 2)
 
 	w.cut.Store(false)
@@ -193,6 +193,7 @@ func testHosts(p place) {
 	theirs, ours := p.add(there, "w", file), p.add(here, "w", file)
 	ran := p.work(here, Shift{Gateway: true, Queues: []string{DefaultQueue}})
 	p.equal(<-ran, ours)
+	p.equal([]string{here.HostOf(got(here.Run(ctx, ours))), here.HostOf(got(here.Run(ctx, theirs)))}, []string{"", "there"})
 	here.AwaitEnd(ours, time.Hour)
 	p.equal(got(there.GatewayAlive(ctx)), true)
 	p.equal(got(here.Unserved(ctx)), []string{"startup or file runs wait for the gateway on there, which is not running"})
@@ -210,7 +211,8 @@ func testFiles(p place) {
 	j := p.claim(here, "w")
 	j.LeftFiles("/folder")
 	got(j.Release(ctx))
-	p.is(failure(there.Claim(ctx, j.id)), ErrElsewhere)
+	p.is(failure(there.Claim(ctx, j.id)), errElsewhere)
+	p.equal(there.HostOf(got(there.Run(ctx, j.id))), "here")
 
 	p.ok(here.Close())
 	j = got(there.Claim(ctx, j.id))

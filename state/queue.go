@@ -96,7 +96,7 @@ func (s *Store) Join(ctx context.Context, shift Shift) (leave func(), err error)
 	}
 	river.AddWorker(config.Workers, river.WorkFunc(func(ctx context.Context, j *river.Job[job]) error {
 		switch err := shift.Execute(j.Args.Run); {
-		case errors.Is(err, ErrElsewhere):
+		case errors.Is(err, errElsewhere):
 			return river.JobSnooze(250 * time.Millisecond)
 		case err == nil:
 			_ = s.handOver(ctx, j.Args.Run) // else Requeue does it

@@ -86,6 +86,9 @@ const (
 	fileKind    = "file"
 )
 
+// batchKind is the kind of trigger of a batch's own record.
+const batchKind = "batch"
+
 const runColumns = `seq, id, workflow, name, snapshot, status, error, trigger_kind, trigger_time, trigger_file,
 	firing, slot, managed, serial, queue, batch, batch_row, row_hash, created, started, finished, elapsed,
 	input_tokens, output_tokens, usd, owner, epoch, cancel, host, files_on, files_in`
@@ -196,34 +199,24 @@ type Filter struct {
 
 // Runs returns history, newest first.
 func (s *Store) Runs(ctx context.Context, filter Filter) ([]Run, error) {
-	condition, order, args := `batch = ''`, `seq`, []any{}
-	bind := func(value any) string {
-		args = append(args, value)
-		return "$" + strconv.Itoa(len(args))
+	var args bindings
+	condition, order := `batch = ''`+args.statusIn(filter.Statuses), `seq`
+	if len(filter.Statuses) > 0 && !slices.ContainsFunc(filter.Statuses, func(s Status) bool { return !s.Open() }) {
+		condition += ` AND finished = 0`
+		order = `+seq` // sorting the few that are open beats walking history in order
 	}
 	if filter.Workflow != "" {
-		condition += ` AND workflow = ` + bind(filter.Workflow)
-	}
-	if len(filter.Statuses) > 0 {
-		var places []string
-		for _, status := range filter.Statuses {
-			places = append(places, bind(string(status)))
-		}
-		condition += ` AND status IN (` + strings.Join(places, ", ") + `)`
-		if !slices.ContainsFunc(filter.Statuses, func(s Status) bool { return !s.Open() }) {
-			condition += ` AND finished = 0`
-			order = `+seq` // sorting the few that are open beats walking history in order
-		}
+		condition += ` AND workflow = ` + args.bind(filter.Workflow)
 	}
 	if filter.Kind != "" {
-		condition += ` AND trigger_kind = ` + bind(filter.Kind)
+		condition += ` AND trigger_kind = ` + args.bind(filter.Kind)
 	}
 	if filter.Before > 0 {
-		condition += ` AND seq < ` + bind(filter.Before)
+		condition += ` AND seq < ` + args.bind(filter.Before)
 	}
 	condition += ` ORDER BY ` + order + ` DESC`
 	if filter.Limit > 0 {
-		condition += ` LIMIT ` + bind(filter.Limit)
+		condition += ` LIMIT ` + args.bind(filter.Limit)
 	}
 	return selectRuns(s.engine.read(ctx), condition, args...)
 }
@@ -266,6 +259,30 @@ func (s *Store) countStatuses(ctx context.Context, condition string, args ...any
 }
 
 // Rows returns up to limit rows of a batch in order, starting after the given row number.
-func (s *Store) Rows(ctx context.Context, batch string, after, limit int) ([]Run, error) {
-	return selectRuns(s.engine.read(ctx), `batch <> '' AND batch = $1 AND batch_row > $2 ORDER BY batch_row LIMIT $3`, batch, after, limit)
+// If statuses are given, it leaves out the rows that have none of them.
+func (s *Store) Rows(ctx context.Context, batch string, after, limit int, statuses ...Status) ([]Run, error) {
+	var args bindings
+	condition := `batch <> '' AND batch = ` + args.bind(batch) + ` AND batch_row > ` + args.bind(after) + args.statusIn(statuses) + ` ORDER BY batch_row LIMIT ` + args.bind(limit)
+	return selectRuns(s.engine.read(ctx), condition, args...)
+}
+
+// bindings are the arguments of a query that is put together piece by piece.
+type bindings []any
+
+// bind adds a value and returns its placeholder.
+func (b *bindings) bind(value any) string {
+	*b = append(*b, value)
+	return "$" + strconv.Itoa(len(*b))
+}
+
+// statusIn returns a further condition, or "" for no statuses.
+func (b *bindings) statusIn(statuses []Status) string {
+	if len(statuses) == 0 {
+		return ""
+	}
+	places := make([]string, len(statuses))
+	for i, status := range statuses {
+		places[i] = b.bind(string(status))
+	}
+	return ` AND status IN (` + strings.Join(places, ", ") + `)`
 }

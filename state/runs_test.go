@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 )
@@ -58,19 +59,54 @@ func testLapse(p place) {
 func testRecovery(p place) {
 	dying, s, ctx := p.open(), p.open(), p.Context()
 	managed, manual := p.claim(dying, "w"), p.claim(dying, "w", byHand)
-	p.equal(len(got(s.Recover(ctx))), 0)
+	p.equal(len(got(s.Recover(ctx, herald))), 0)
 	p.equal(p.status(s, managed.id), Running)
 	p.equal(got(s.Attended(ctx, manual.Run())), true)
 	p.is(failure(s.Reopen(ctx, manual.id)), ErrTaken)
 
 	p.ok(dying.Close())
 	var told atomic.Int32
-	together(4, func(int) { told.Add(int32(len(got(s.Recover(ctx))))) })
+	together(4, func(int) { told.Add(int32(len(got(s.Recover(ctx, herald))))) })
 	p.equal([]any{p.status(s, managed.id), p.status(s, manual.id), told.Load()}, []any{Queued, Interrupted, int32(1)})
 
 	got(s.Claim(ctx, managed.id)).Close() // as after a write that failed
-	got(s.Recover(ctx))
+	got(s.Recover(ctx, herald))
 	p.equal(p.status(s, managed.id), Queued)
+}
+
+// If the alert cannot be recorded, neither is the interruption, so the next look tells of it.
+func testAlertWithEnding(p place) {
+	s, ctx := p.open(), p.Context()
+	j := p.claim(s, "w", byHand)
+	j.Close()
+	rename := func(statement string) {
+		p.ok(s.engine.write(ctx, func(tx session) error { return tx.exec(`ALTER TABLE ` + statement) }))
+	}
+	rename(`outbox RENAME TO away`)
+	p.equal([]any{failure(s.Recover(ctx, herald)) != nil, p.status(s, j.id)}, []any{true, Running})
+	rename(`away RENAME TO outbox`)
+	p.equal(len(got(s.Recover(ctx, herald))[0].Raised), 1)
+	p.equal(got(s.Message(ctx, "of "+j.id)).Status, Pending)
+}
+
+func testCancelTheDead(p place) {
+	s, ctx := p.open(), p.Context()
+	ofBatch := func(r *Run) { r.Trigger.Kind = batchKind }
+	run, batch := p.claim(s, "w", byHand), p.claim(s, "w", byHand, ofBatch)
+	queued := p.add(s, "w", ofBatch, func(r *Run) { r.Batch, r.Row = batch.id, 1 })
+	going := p.claim(s, "w", ofBatch, func(r *Run) { r.Batch, r.Row = batch.id, 2 })
+	run.Close()
+	batch.Close()
+	p.equal(len(got(s.Recover(ctx, herald))), 2)
+
+	p.equal(got(s.Attended(ctx, got(s.Cancel(ctx, run.id)))), false)
+	again := got(s.Claim(ctx, run.id))
+	defer again.Close()
+	p.is(context.Cause(again.Stopped()), ErrCancelled)
+
+	p.equal([]any{got(s.Cancel(ctx, batch.id)).Status, p.status(s, queued)}, []any{Cancelled, Cancelled})
+	<-going.Stopped().Done()
+	p.is(context.Cause(going.Stopped()), ErrCancelled)
 }
 
 func testClaims(p place) {
@@ -127,6 +163,7 @@ func testHistory(p place) {
 	p.equal(list(Filter{Statuses: []Status{Missed}, Kind: "cron"}), []string{a})
 	p.equal(list(Filter{Before: got(s.Run(ctx, b)).Seq}), []string{a})
 	p.equal(ids(got(s.Rows(ctx, b, 0, 10))), []string{row1, row2})
+	p.equal(ids(got(s.Rows(ctx, b, 0, 10, Queued, Running))), []string{row2})
 	p.equal(got(s.RowCounts(ctx, b)), map[Status]int{Queued: 1, Failed: 1})
 	p.equal(got(s.Tallies(ctx)), []Tally{{"other", Queued, 1}, {"w", Missed, 1}, {"w", Queued, 1}})
 	p.equal(got(s.OpenCounts(ctx)), map[Status]int{Queued: 3})
@@ -181,4 +218,30 @@ func testPrune(p place) {
 	p.is(failure(s.Snapshot(ctx, old.Run().Snapshot)), ErrNotFound)
 	p.ok(failure(s.Snapshot(ctx, failed.Snapshot)))
 	p.equal(got(s.Seen(ctx, "old", "step", "key")), true)
+}
+
+func testPruneFailures(p place) {
+	s, ctx := p.open(), p.Context()
+	failed := func(r *Run) { r.Status = Failed }
+	rare := p.add(s, "rare", failed)
+	var often []string
+	for _, file := range []string{"/first", "/second"} {
+		often = append(often, p.add(s, "often", failed, func(r *Run) { r.Trigger.File = file }))
+	}
+	for range keptResumable - 1 {
+		often = append(often, p.add(s, "often", failed))
+	}
+	remembered := []File{{"here", "/present", "v1", 0}, {"here", "/second", "", 1}}
+	p.ok(s.Fire(ctx, "often", func(f *Firings) error {
+		return errors.Join(f.SetFile(File{"here", "/first", "", 1}), f.SetFile(remembered[0]), f.SetFile(remembered[1]))
+	}))
+	p.equal(got(s.Prune(ctx, time.Now().Add(-time.Hour))), 0)
+	p.equal(got(s.Prune(ctx, time.Now().Add(time.Hour))), 1)
+	p.is(failure(s.Run(ctx, often[0])), ErrNotFound)
+	p.equal(got(s.Files(ctx, "often", "here")), remembered)
+
+	seen := got(s.Run(ctx, rare)) // and resumed before it is deleted
+	defer got(s.Reopen(ctx, rare)).Close()
+	p.ok(s.delete(ctx, []Run{seen}))
+	p.equal(len(got(s.Entries(ctx, rare))), 1)
 }

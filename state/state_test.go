@@ -19,7 +19,7 @@ func TestBothDatabases(t *testing.T) {
 		"history": testHistory, "ending": testEnding, "outbox": testOutbox, "undelivered": testUndelivered,
 		"approvals": testApprovals, "firings": testFirings, "triggers": testTriggerMemory, "notes": testNotes, "alerts": testAlerts,
 		"spending": testSpending, "prune": testPrune, "migrations": testMigrations, "failing writer": testFailingWriter,
-		"lapse": testLapse, "locked": testLocked, "backup": testBackup,
+		"alert with ending": testAlertWithEnding, "cancel the dead": testCancelTheDead, "prune failures": testPruneFailures, "lapse": testLapse, "locked": testLocked, "backup": testBackup,
 	}
 	for _, database := range []string{"sqlite", "postgres"} {
 		t.Run(database, func(t *testing.T) {
@@ -157,4 +157,9 @@ func keys(entries []Entry) (found []string) {
 		found = append(found, entry.Key)
 	}
 	return found
+}
+
+// herald tells of each run under its own id.
+func herald(run Run) []Alert {
+	return []Alert{{Subject: run.ID, Fault: string(run.Status), Messages: []Message{{ID: "of " + run.ID, Lane: "alerts"}}}}
 }

@@ -133,6 +133,7 @@ CREATE TABLE cursors (
     workflow TEXT NOT NULL,
     schedule TEXT NOT NULL,
     source   TEXT NOT NULL,
+    since    BIGINT NOT NULL,
     reached  BIGINT NOT NULL,
     PRIMARY KEY (workflow, schedule)
 );

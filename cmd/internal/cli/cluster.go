@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,8 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hermes/hermes/cmd/internal/display"
-	"github.com/hermes/hermes/cmd/internal/logs"
-	"github.com/hermes/hermes/internal/redact"
 	"github.com/hermes/hermes/scheduler"
 	"github.com/hermes/hermes/state"
 )
@@ -47,21 +44,19 @@ func (a *app) runWorker(ctx context.Context, worker scheduler.Worker) error {
 	if worker.Concurrency < 1 || len(worker.Queues) == 0 {
 		return invalid("--concurrency must be at least 1, and --queue must name a queue")
 	}
-	log, logFile := logs.Open(c.LogsDir(), slog.LevelInfo, redact.New(c.Secrets()).Text, a.Stderr)
-	defer logFile.Close()
-	a.log = log
-	if err := a.openToExecute(ctx, true); err != nil {
+	opts, closeService, err := a.openService(ctx, a.Stderr)
+	if err != nil {
 		return err
 	}
-	defer a.close() // while the log is open
-	worker.Store, worker.Runner, worker.Log, worker.Grace = a.store, a.runner, log, c.Gateway.ShutdownGrace
-	err := worker.Run(ctx, func() {
-		log.Info("worker started", "host", a.hostName(), "pid", os.Getpid(), "queues", strings.Join(worker.Queues, ","), "concurrency", worker.Concurrency)
+	defer closeService()
+	worker.Options = opts
+	err = worker.Run(ctx, func() {
+		a.log.Info("worker started", "host", a.hostName(), "pid", os.Getpid(), "queues", strings.Join(worker.Queues, ","), "concurrency", worker.Concurrency)
 	})
 	if err != nil {
 		return invalid("the worker cannot start: %w", err)
 	}
-	log.Info("worker stopped")
+	a.log.Info("worker stopped")
 	return nil
 }
 

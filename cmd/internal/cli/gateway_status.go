@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/hermes/hermes/cmd/internal/display"
 	"github.com/hermes/hermes/state"
 )
@@ -104,7 +106,7 @@ func (a *app) showHealth(h health) {
 		s.Line("  listening on %s; `hermes dashboard` prints a sign-in link", h.Gateway.Listen)
 	}
 	for _, m := range h.Members {
-		s.Line("  %s on %s takes runs from: %s", m.Role(), display.Safe(m.Host), strings.Join(m.Queues, ", "))
+		s.Line("  %s on %s takes runs from: %s", lo.Ternary(m.Gateway, "gateway", "worker"), display.Safe(m.Host), strings.Join(m.Queues, ", "))
 	}
 	for _, complaint := range h.Unserved {
 		s.Line("%s %s", s.Sign(state.Failed), display.Safe(complaint))

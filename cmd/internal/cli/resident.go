@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/hermes/hermes/cmd/internal/config"
+	"github.com/hermes/hermes/cmd/internal/logs"
+	"github.com/hermes/hermes/internal/redact"
+	"github.com/hermes/hermes/scheduler"
+)
+
+// openService readies a configured app to stay up as a gateway or a worker: it has a log, which is echoed
+// to the given writers, and follows changes to its configuration.
+func (a *app) openService(ctx context.Context, echo ...io.Writer) (opts scheduler.Options, closeAll func(), err error) {
+	var redactor atomic.Pointer[redact.Redactor]
+	redactor.Store(redact.New(a.config().Secrets()))
+	log, logFile := logs.Open(a.config().LogsDir(), slog.LevelInfo, func(text string) string { return redactor.Load().Text(text) }, echo...)
+	a.log = log
+	closeAll = func() {
+		a.close() // while the log is open
+		logFile.Close()
+	}
+	if err := a.openToExecute(ctx, true); err != nil {
+		closeAll()
+		return opts, nil, err
+	}
+	return scheduler.Options{
+		Store: a.store, Runner: a.runner, Log: log, Host: a.hostName(), Settings: a.gatewaySettings(),
+		ConfigFiles: []string{a.config().ConfigFile(), a.config().EnvFile()},
+		Reconfigure: func() (scheduler.Settings, error) {
+			loaded, err := config.Load(a.Environ)
+			if err != nil {
+				return scheduler.Settings{}, err
+			}
+			redactor.Store(redact.New(loaded.Secrets()))
+			for _, warning := range loaded.Warnings {
+				log.Warn(warning)
+			}
+			if loaded.StateURL != a.config().StateURL {
+				log.Warn("state.url has changed, which takes effect only after a restart")
+			}
+			a.loaded.Store(loaded)
+			a.runner.Configure(a.runnerSettings())
+			return a.gatewaySettings(), nil
+		},
+	}, closeAll, nil
+}

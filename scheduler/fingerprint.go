@@ -1,0 +1,33 @@
+package scheduler
+
+import (
+	"context"
+	"hash/maphash"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/hermes/hermes/internal/retry"
+)
+
+var fingerprintSeed = sync.OnceValue(maphash.MakeSeed)
+
+// fingerprint changes when one of the files comes, goes, or changes its size or time. That needs no events,
+// and follows any symbolic link. The fingerprint of many files is the sum of theirs.
+func fingerprint(paths ...string) (sum uint64) {
+	type stamp struct {
+		path           string
+		size, modified int64
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			sum += maphash.Comparable(fingerprintSeed(), stamp{path, info.Size(), info.ModTime().UnixNano()})
+		}
+	}
+	return sum
+}
+
+// steady reports whether a fingerprint is the same a moment later. If not, an editor is in the middle of saving.
+func steady(ctx context.Context, seen uint64, again func() uint64) bool {
+	return retry.Sleep(ctx, 150*time.Millisecond) == nil && again() == seen
+}

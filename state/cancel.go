@@ -1,0 +1,74 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Cancel asks a run to stop, and returns it as it then stands. One that has not begun, or has only messages
+// left, is cancelled at once. Any other is left to its next or present owner, who runs its `finally` steps:
+// so one that was interrupted is queued again.
+func (s *Store) Cancel(ctx context.Context, id string) (run Run, err error) {
+	err = s.engine.write(ctx, func(tx session) error {
+		if run, err = lockRun(tx, id); err != nil {
+			return err
+		}
+		if !run.cancellable() {
+			return fmt.Errorf("run %s has ended already (%s)", id, run.Status)
+		}
+		if err := s.cancel(tx, run); err != nil {
+			return err
+		}
+		run, err = selectRun(tx, id)
+		return err
+	})
+	return run, err
+}
+
+func (r Run) cancellable() bool {
+	return r.Status.Open() || r.Status == Undelivered || r.Status == Interrupted
+}
+
+func (s *Store) cancel(tx session, run Run) error {
+	switch {
+	case run.Status == Undelivered || run.Status == Queued && run.Started.IsZero():
+		return cancelOutright(tx, run.ID)
+	case run.Status == Interrupted && run.Trigger.Kind == batchKind && run.Batch == "": // a batch has no steps of its own
+		if err := cancelOutright(tx, run.ID); err != nil {
+			return err
+		}
+		return s.cancelRows(tx, run.ID)
+	case run.Status == Interrupted:
+		if err := tx.exec(`UPDATE runs SET error = '', finished = 0, owner = '' WHERE id = $1`, run.ID); err != nil {
+			return err
+		}
+	}
+	if err := tx.exec(`UPDATE runs SET cancel = 1 WHERE id = $1`, run.ID); err != nil || run.Status == Queued || run.Status == Running {
+		return err
+	}
+	return errors.Join(withdrawQuestions(tx, run.ID), s.requeue(tx, run))
+}
+
+func cancelOutright(tx session, id string) error {
+	if err := tx.exec(`UPDATE runs SET status = 'cancelled', error = 'cancelled', finished = $2 WHERE id = $1`, id, millis(time.Now())); err != nil {
+		return err
+	}
+	return dropMessages(tx, id)
+}
+
+// cancelRows stops the rows that a batch had handed to workers before its own process died.
+func (s *Store) cancelRows(tx session, batch string) error {
+	ids, err := all(tx, single[string], `SELECT id FROM runs WHERE finished = 0 AND managed = 1 AND batch = $1`, batch)
+	for _, id := range ids {
+		row, err := lockRun(tx, id)
+		if err == nil && row.Status.Open() {
+			err = s.cancel(tx, row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
+}
