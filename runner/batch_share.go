@@ -5,14 +5,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hermes/hermes/internal/retry"
 	"github.com/hermes/hermes/state"
 )
 
 // batchShare is what the rows of a batch share within one process.
 type batchShare struct {
-	pauses sync.Map // host to *retry.Pause
-	hosts  sync.Map // to *hostPace
+	hosts sync.Map // to *hostPace
 
 	mu     sync.Mutex
 	usage  state.Usage
@@ -25,18 +23,6 @@ func (r *Runner) share(batch string) *batchShare {
 		found, _ = r.batches.LoadOrStore(batch, &batchShare{})
 	}
 	return found.(*batchShare)
-}
-
-func (s *batchShare) wait(ctx context.Context, host string) error {
-	if found, held := s.pauses.Load(host); held {
-		return found.(*retry.Pause).Wait(ctx)
-	}
-	return nil
-}
-
-func (s *batchShare) hold(host string, d time.Duration) {
-	found, _ := s.pauses.LoadOrStore(host, &retry.Pause{})
-	found.(*retry.Pause).Extend(d)
 }
 
 func (s *batchShare) add(usage state.Usage) {

@@ -30,12 +30,7 @@ type Spec struct {
 	AzureEndpoint string // a BaseURL that also names the provider
 	APIVersion    string
 	Deployment    string
-
-	Default, DefaultModel, API, URL, APIKeyEnv string            // GOING
-	DefaultHeaders                             map[string]string // GOING
 }
-
-func (s Spec) Keys() []string { return s.APIKeys } // GOING
 
 // writtenSpec is a [Spec] as config.yaml has it. Fields on neighbouring lines are spellings of one setting.
 type writtenSpec struct {

@@ -90,7 +90,7 @@ func progress(batch *runner.BatchReport, elapsed time.Duration) string {
 	if batch.Total > 0 {
 		done = fmt.Sprintf("%d/%d", batch.Done, batch.Total)
 	}
-	if batch.Total > 0 && rate > 0 {
+	if batch.Total > batch.Done && rate > 0 {
 		left = (time.Duration(float64(batch.Total-batch.Done)/rate+1) * time.Second).String() + " left"
 	}
 	if batch.Usage.USD != nil {

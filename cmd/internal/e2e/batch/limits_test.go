@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -100,6 +101,52 @@ func TestABadKeyStopsTheBatch(t *testing.T) {
 	e2e.Equal(t, "posts", len(s.Requests()), 5)
 	summary(h, 1, "--concurrency", "1", "--resume")
 	e2e.Equal(t, "posts: the same five, then five more", bodies(s)[5:], upTo(10))
+}
+
+func TestOneForbiddenPromptIsNoBadKeyButAWrongModelStopsTheBatch(t *testing.T) {
+	t.Parallel()
+	h, _ := asking(t, 20, func(r modeltest.Request) modeltest.Reply {
+		switch r.Last() {
+		case "row 1":
+			return modeltest.Reply{Status: http.StatusForbidden, Text: "blocked by a firewall"}
+		case "row 2":
+			return modeltest.Say("ok")
+		}
+		return modeltest.Reply{Status: http.StatusNotFound, Text: "no such model"}
+	})
+	got := summary(h, 1, "--concurrency", "1")
+	e2e.Equal(t, "rows", got.Done, 7)
+	e2e.Contains(t, got.Error, "5 rows in a row", "no such model")
+}
+
+func TestARowOutlasts429sWhileOthersGetThrough(t *testing.T) {
+	t.Parallel()
+	const refusals = 12 // more than a row's tries
+	turn, firstDone := make(chan struct{}), make(chan struct{})
+	var refused atomic.Int64
+	h, _ := posting(t, numbers(1+3*refusals), func(w http.ResponseWriter, r e2e.Request) {
+		switch {
+		case r.Body != "1":
+			select {
+			case <-turn:
+			case <-firstDone:
+			case <-t.Context().Done():
+			}
+		case refused.Add(1) > refusals:
+			close(firstDone)
+		default:
+			for range 2 { // once the second has come, the first is known to have got through
+				select {
+				case turn <- struct{}{}:
+				case <-t.Context().Done():
+				}
+			}
+			w.Header().Set("Retry-After-Ms", "1")
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+	})
+	result := h.Must(0, run("--concurrency", "2")...)
+	e2e.Contains(t, result.Stderr, "answered 429", "--rate")
 }
 
 func TestRefusalsFromDifferentHostsAreNoBadKey(t *testing.T) {
