@@ -26,8 +26,7 @@ lint:
 	mypy --strict --cache-dir=/dev/null $(PYTHON_SOURCES)
 
 install: build
-	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
-	install -m 755 bin/hermes '$(DESTDIR)$(PREFIX)/bin/$(NAME)'
+	packaging/install.sh '$(DESTDIR)$(PREFIX)/bin/$(NAME)'
 
 dist: build
 	packaging/dist.sh $(VERSION:v%=%)

@@ -145,7 +145,7 @@ func (x *execution) open(ctx context.Context) (top *frame, err error) {
 	scope := workflows.Scope{
 		Workflow: x.workflow, Workdir: x.workflow.Dir, Secret: x.settings.Lookup, Env: x.settings.Lookup,
 		Trigger: workflows.Firing{
-			Kind: x.run.Trigger.Kind, Time: x.run.Trigger.Time.In(x.settings.zone(x.workflow, x.request.Source)), File: x.run.Trigger.File,
+			Kind: x.run.Trigger.Kind, Time: firingTime(x.run.Trigger.Time, x.settings.zone(x.workflow, x.request.Source)), File: x.run.Trigger.File,
 			JSON: workflows.ParseJSON(string(x.request.Body)), Headers: x.request.Headers,
 		},
 		Run: workflows.RunInfo{ID: x.run.ID, Scratch: func() string { dir, _ := x.scratch(); return dir }}, // a command that uses it will report the fault
@@ -257,6 +257,9 @@ func (x *execution) begin(ctx context.Context, key, kind string, once bool, valu
 
 // finish gives the run's messages their time, and records how it ended.
 func (x *execution) finish(ctx context.Context, outcome verdict) (state.Run, error) {
+	if outcome.status == state.Interrupted && errors.Is(context.Cause(ctx), state.ErrCancelled) {
+		outcome.worsen(state.Cancelled, "cancelled") // or a run that was cut off in `finally` could never be cancelled
+	}
 	for _, denial := range x.denials {
 		outcome.worsen(state.Blocked, "step "+denial.Step+": "+denial.String())
 	}

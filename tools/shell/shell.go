@@ -4,6 +4,7 @@ package shell
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os/exec"
 	"strings"
 	"time"
@@ -44,7 +45,7 @@ type Options struct {
 
 // Run runs an author's command on this machine, unconfined, in bash with -e and pipefail. A non-zero exit is
 // no error. When ctx ends, so does the command's whole process group, and Run returns the output so far with
-// the context's cause. More than 32 MiB on either stream stops the command with an error.
+// the context's cause. More than 32 MiB on either stream stops the command with an error, and none of it is returned.
 func Run(ctx context.Context, opts Options, c Command) (Output, error) {
 	cmd, err := child.Bash(c.Script, c.Dir, child.Environ(opts.Environ, c.Env), "-e", "-o", "pipefail")
 	if err != nil {
@@ -60,6 +61,9 @@ func Run(ctx context.Context, opts Options, c Command) (Output, error) {
 	out, err := child.Run(ctx, cmd, func(cmd *exec.Cmd) (*proc.Group, error) {
 		return opts.Watcher.StartShell(cmd, func(cmd *exec.Cmd) error { return launch(cmd, clearing.Wait) })
 	})
+	if errors.Is(err, child.ErrTooMuchOutput) {
+		out.Stdout, out.Stderr = "", ""
+	}
 	return Output(out), cmp.Or(clearing.Wait(), err)
 }
 

@@ -75,7 +75,7 @@ func TestTimeoutLeavesNoDescendant(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	opts := options(t)
-	if out, err := Run(t.Context(), opts, Command{Script: "yes"}); !errors.Is(err, child.ErrTooMuchOutput) || len(out.Stdout) != child.MaxOutput {
+	if out, err := Run(t.Context(), opts, Command{Script: "yes"}); !errors.Is(err, child.ErrTooMuchOutput) || out.Stdout != "" {
 		t.Errorf("endless output: %d bytes, %v", len(out.Stdout), err)
 	}
 	for want, c := range map[string]Command{

@@ -3,20 +3,15 @@ package cli
 import (
 	"context"
 	"io"
-	"log/slog"
 	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
-	"github.com/hermes/hermes/cmd/internal/config"
 	"github.com/hermes/hermes/cmd/internal/footprint"
-	"github.com/hermes/hermes/cmd/internal/logs"
 	"github.com/hermes/hermes/hooks"
-	"github.com/hermes/hermes/internal/redact"
 	"github.com/hermes/hermes/scheduler"
 )
 
@@ -28,6 +23,7 @@ func (a *app) gatewayCommand() *cobra.Command {
 		return command
 	}
 	gateway := foreground("gateway", "Fire the installed workflows' triggers, in the foreground or as a service")
+	gateway.Args = onlySubcommands
 	gateway.AddCommand(
 		foreground("run", "Run the gateway in the foreground"),
 		plainCommand("start", "Start the gateway in the background", a.startGateway),
@@ -53,36 +49,16 @@ func (a *app) runGateway(ctx context.Context, quiet bool) error {
 		return err
 	}
 	defer seat.leave()
-	var redactor atomic.Pointer[redact.Redactor]
-	redactor.Store(redact.New(a.config().Secrets()))
 	var echo []io.Writer
 	if !quiet {
 		echo = append(echo, a.Stderr)
 	}
-	log, logFile := logs.Open(a.config().LogsDir(), slog.LevelInfo, func(text string) string { return redactor.Load().Text(text) }, echo...)
-	defer logFile.Close()
-	a.log = log
-	if err := a.openToExecute(ctx, true); err != nil {
+	opts, closeService, err := a.openService(ctx, echo...)
+	if err != nil {
 		return err
 	}
-	defer a.close() // before the seat is free for another
-	gateway := scheduler.New(scheduler.Options{
-		Store: a.store, Runner: a.runner, Log: log, Host: a.hostName(), Settings: a.gatewaySettings(),
-		ConfigFiles: []string{a.config().ConfigFile(), a.config().EnvFile()},
-		Reconfigure: func() (scheduler.Settings, error) {
-			loaded, err := config.Load(a.Environ)
-			if err != nil {
-				return scheduler.Settings{}, err
-			}
-			redactor.Store(redact.New(loaded.Secrets()))
-			for _, warning := range loaded.Warnings {
-				log.Warn(warning)
-			}
-			a.loaded.Store(loaded)
-			a.runner.Configure(a.runnerSettings())
-			return a.gatewaySettings(), nil
-		},
-	})
+	defer closeService() // before the seat is free for another
+	log, gateway := a.log, scheduler.New(opts)
 	var bot sync.WaitGroup
 	defer bot.Wait()
 	stopServing := func() {}

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hermes/hermes/cmd/internal/display"
+	"github.com/hermes/hermes/internal/suggest"
 	"github.com/hermes/hermes/runner"
 	"github.com/hermes/hermes/state"
 	"github.com/hermes/hermes/workflows"
@@ -183,9 +184,25 @@ func (a *app) rootCommand() *cobra.Command {
 
 // group is a command that only holds others. Unlike cobra's own, it refuses an unknown one.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	parent := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
+	parent := &cobra.Command{Use: name, Short: short, Args: onlySubcommands, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
 	parent.AddCommand(commands...)
 	return parent
+}
+
+// onlySubcommands refuses a word that names none of a command's own.
+func onlySubcommands(c *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, command := range c.Commands() {
+		names = append(names, command.Name())
+	}
+	hint := "it has " + strings.Join(names, ", ")
+	if nearest, found := suggest.Nearest(args[0], names); found {
+		hint = "did you mean " + nearest + "?"
+	}
+	return fmt.Errorf("unknown command %q for %q: %s", args[0], c.CommandPath(), hint)
 }
 
 // jsonFlag gives a command --json.
