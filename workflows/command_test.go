@@ -79,7 +79,7 @@ func TestPlacesWhereAValueIsRefused(t *testing.T) {
 		"in eval":              {`eval §`, `builtin eval "echo §"`, `\eval "$(cat §)"`},
 		"in trap":              {`trap 'echo §' EXIT`},
 		"sh -c":                {`sh -c 'echo §'`, `/bin/bash -o pipefail -ec "echo §"`, `find . -exec sh -c "echo §" \;`},
-		"fed to a shell":       {"bash <<END\necho §\nEND", `sh -s a <<< §`},
+		"fed to a shell":       {"bash <<END\necho §\nEND", `sh -s a <<< §`, "cat <<END | sh\necho §\nEND", `echo "ls §" | sudo bash`},
 		"in arithmetic":        {`echo $((§ + 1))`, `(( "§" > 1 ))`, `echo $[§]`, `for ((i = 0; i < §; i++)); do :; done`, `echo $(($(echo §)))`},
 		"numeric [[ ]]":        {`[[ § -gt 1 ]]`, `[[ 1 -eq "§" ]]`},
 		"after -v":             {`[[ -v § ]]`, `test -v §`, `[ -v § ]`, `printf -v § x`},

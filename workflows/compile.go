@@ -3,21 +3,14 @@ package workflows
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
-	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/builtin"
 	"github.com/expr-lang/expr/checker"
 	"github.com/expr-lang/expr/checker/nature"
 	"github.com/expr-lang/expr/compiler"
-	"github.com/expr-lang/expr/conf"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 )
@@ -143,13 +136,27 @@ func (b *binder) rewrite(node *ast.Node) {
 			b.lowerForHeaders(n.Right, &n.Left)
 		}
 	case *ast.BuiltinNode:
-		if n.Name == "get" && len(n.Arguments) == 2 {
-			b.lowerForHeaders(n.Arguments[0], &n.Arguments[1])
-		}
-		b.expr.makesMaps = b.expr.makesMaps || n.Name == "groupBy" || n.Name == "fromPairs"
+		b.rewriteBuiltin(node, n)
 	case *ast.CallNode:
 		b.rewriteCall(n)
 	}
+}
+
+func (b *binder) rewriteBuiltin(node *ast.Node, n *ast.BuiltinNode) {
+	switch count := len(n.Arguments); {
+	case n.Name == "get" && count == 2:
+		b.lowerForHeaders(n.Arguments[0], &n.Arguments[1])
+	case n.Name == "join" && count > 0:
+		ast.Patch(&n.Arguments[0], callOf("$texts", n.Arguments[0]))
+	case n.Name == "fromJSON" && count == 1:
+		ast.Patch(node, callOf("$json", n.Arguments[0]))
+	case n.Name == "groupBy" || n.Name == "fromPairs":
+		b.expr.makesMaps = true
+	}
+}
+
+func callOf(function string, arguments ...ast.Node) ast.Node {
+	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: function}, Arguments: arguments}
 }
 
 func (b *binder) rewriteCall(call *ast.CallNode) {
@@ -173,10 +180,7 @@ func (b *binder) replace(node *ast.Node, r *reference) {
 	if r.String() == "trigger.time" {
 		function = "$time" // typed, so that its methods are checked
 	}
-	ast.Patch(node, &ast.CallNode{
-		Callee:    &ast.IdentifierNode{Value: function},
-		Arguments: []ast.Node{&ast.IdentifierNode{Value: "$env"}, &ast.ConstantNode{Value: r}},
-	})
+	ast.Patch(node, callOf(function, &ast.IdentifierNode{Value: "$env"}, &ast.ConstantNode{Value: r}))
 	b.bound[*node] = r
 }
 
@@ -194,38 +198,4 @@ func (b *binder) place(characters int) Position {
 		}
 	}
 	return b.expr.pos.into(b.expr.source, len(b.expr.source))
-}
-
-// exprConfig is made once for each load, since the library caches types in it without a lock.
-func (l *loader) exprConfig() *conf.Config {
-	if l.config == nil {
-		lookUp := func(args ...any) (any, error) {
-			return args[0].(environment).scope.lookUp(args[1].(*reference).path)
-		}
-		l.config = conf.CreateNew()
-		expr.Function("$value", lookUp, new(func(any, any) any))(l.config)
-		expr.Function("$time", lookUp, new(func(any, any) time.Time))(l.config)
-		expr.Function("exists", exists, new(func(any, any, any) bool))(l.config)
-	}
-	return l.config
-}
-
-// exists takes the path, the environment and the user's home.
-func exists(args ...any) (any, error) {
-	path := expandHome(Text(args[0]), args[2].(string))
-	if path == "" {
-		return false, nil
-	}
-	scope := args[1].(environment).scope
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(scope.Workdir, path)
-	}
-	_, err := os.Stat(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
-		return false, err
-	}
-	if scope.Exists != nil {
-		return scope.Exists(path, err == nil), nil
-	}
-	return err == nil, nil
 }

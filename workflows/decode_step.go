@@ -66,13 +66,15 @@ func action[T any, P interface {
 	*T
 	Action
 }](s *Step, kind func(P) form) form {
-	value := P(new(T))
-	return kind(value).then(func(*node) { s.Action = value })
+	return onDemand(func() form {
+		value := P(new(T))
+		return kind(value).then(func(*node) { s.Action = value })
+	})
 }
 
 func (d *decoder) retryKey(r *Retry) key {
-	return key{"retry", "Further attempts after a failure. It also declares the step safe to repeat.",
-		d.object(shape{short: "attempts", required: []string{"attempts"}},
+	return key{"retry", "Further attempts after a failure. It also declares the step safe to repeat.", onDemand(func() form {
+		return d.object(shape{short: "attempts", required: []string{"attempts"}},
 			key{"attempts", "How many further attempts.", count(d, &r.Attempts, 0)},
 			key{"delay", "The first pause; 1s by default.", d.pause(&r.Delay)},
 			key{"max_delay", "The longest pause; 1m by default.", d.limit(&r.MaxDelay)},
@@ -87,17 +89,20 @@ func (d *decoder) retryKey(r *Retry) key {
 				r.MaxDelay = max(time.Minute, r.Delay)
 			}
 			r.Delay = min(r.Delay, r.MaxDelay)
-		})}
+		})
+	})}
 }
 
 func (d *decoder) expectKey(s *Step) key {
-	e := &Expect{}
-	return key{"expect", "Evidence that the step succeeded.", d.object(shape{},
-		key{"called", "Tools that the agent must have called with success.", listOf(&e.Called, d.word).then(func(n *node) { d.checkCalled(s, e, n) })},
-		key{"files", "Files that must have been written during the step.", listOf(&e.Files, func(t **Template) form { return d.textAs(asPath, t, inStep) })},
-		key{"that", "An expression over result that must hold.", d.condition(&e.That, inThat)},
-		key{"run", "A command that must succeed.", d.command(&e.Run)},
-	).then(func(*node) { s.Expect = e })}
+	return key{"expect", "Evidence that the step succeeded.", onDemand(func() form {
+		e := &Expect{}
+		return d.object(shape{},
+			key{"called", "Tools that the agent must have called with success.", listOf(&e.Called, d.word).then(func(n *node) { d.checkCalled(s, e, n) })},
+			key{"files", "Files that must have been written during the step.", listOf(&e.Files, func(t **Template) form { return d.textAs(asPath, t, inStep) })},
+			key{"that", "An expression over result that must hold.", d.condition(&e.That, inThat)},
+			key{"run", "A command that must succeed.", d.command(&e.Run)},
+		).then(func(*node) { s.Expect = e })
+	})}
 }
 
 func (d *decoder) run(r *Run) form {

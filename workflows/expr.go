@@ -83,7 +83,7 @@ func (e *Expr) fail(err error) error {
 	return fmt.Errorf("%s: ${{ %s }}: %w", e.pos, strings.Join(strings.Fields(e.source), " "), err)
 }
 
-// explain shortens the library's error to one line and names the likeliest cause, a nil.
+// explain shortens the library's error to one line and names the likeliest cause: a nil, or a number that is text.
 func (e *Expr) explain(err error, s *Scope) error {
 	if located, ok := errors.AsType[*file.Error](err); ok {
 		err = errors.New(located.Message)
@@ -92,8 +92,12 @@ func (e *Expr) explain(err error, s *Scope) error {
 		if r.path[0] == "run" {
 			continue // looking up scratch would make it
 		}
-		if value, failure := s.lookUp(r.path); value == nil && failure == nil {
+		value, failure := s.lookUp(r.path)
+		if value == nil && failure == nil {
 			return fmt.Errorf("%w (%s is nil; ?. and ?? allow for that)", err, r)
+		}
+		if step, ok := strings.CutSuffix(r.String(), ".text"); ok && r.path[0] != "inputs" && typeOf(ParseJSON(Text(value))) == "number" {
+			return fmt.Errorf("%w (%s is text; %s.json is the number)", err, r, step)
 		}
 	}
 	return err

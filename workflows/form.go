@@ -16,7 +16,7 @@ type node = yamltree.Node
 type form struct {
 	read   func(*node)
 	schema func() schema
-	keys   []key // of an object, to say where a misplaced key belongs
+	keys   func() []key // of an object, else nil: to say where a misplaced key belongs
 }
 
 // key is one row of an object's table.
@@ -36,6 +36,15 @@ func (f form) then(check func(*node)) form {
 		}
 	}
 	return f
+}
+
+// onDemand builds the form of an object only if it is used. Most of a step's keys never are.
+func onDemand(build func() form) form {
+	return form{
+		read:   func(n *node) { build().read(n) },
+		schema: func() schema { return build().schema() },
+		keys:   func() []key { return build().keys() },
+	}
 }
 
 // mismatch reports a value of the wrong shape.
@@ -62,7 +71,7 @@ type shape struct {
 
 // object reads a map with known keys, in the order of the table.
 func (d *decoder) object(s shape, keys ...key) form {
-	return form{keys: keys, schema: func() schema { return objectSchema(s, keys) }, read: func(n *node) {
+	return form{keys: func() []key { return keys }, schema: func() schema { return objectSchema(s, keys) }, read: func(n *node) {
 		if n.Kind != yamltree.Map {
 			if short := findKey(keys, s.short); short != nil && n.Kind != yamltree.Null {
 				short.form.read(n)
@@ -139,7 +148,7 @@ func (d *decoder) match(n *node, keys []key) map[string]*node {
 // misplaced recognises a key that is valid one level in or out.
 func (d *decoder) misplaced(name string, n *node, keys []key) (hint string) {
 	for _, k := range keys {
-		if findKey(k.form.keys, name) != nil && n.Get(k.name) != nil {
+		if k.form.keys != nil && n.Get(k.name) != nil && findKey(k.form.keys(), name) != nil {
 			return fmt.Sprintf("%q belongs inside %q: indent it under that key, in its long form", name, k.name)
 		}
 	}

@@ -42,6 +42,9 @@ func TestValues(t *testing.T) {
 		`at ${{ trigger.time }}`:                                            "at 2027-01-04T07:00:00+07:00",
 		`${{ trigger.time.Weekday().String() == "Monday" }}`:                true,
 		`${{ (trigger.time - duration("24h")).Format("Jan 2") }}`:           "Jan 3",
+		`${{ join([5, "a", true], ",") + join(1..2) + join([]) }}`:          "5,a,true12",
+		`${{ fromJSON("[9007199254740993]")[0] }}`:                          9007199254740993,
+		`${{ "null" | fromJSON() }}`:                                        nil,
 		`${{ env.UNSET }}`:                                                  "",
 		`${{ true || run.scratch != "" || secrets.UNSET != "" }}`:           true,
 		`${{ [exists("valid"), exists("cron-times.tsv/x"), exists(nil)] }}`: []any{true, false, false},
@@ -57,13 +60,17 @@ func TestEvaluationErrorsNameTheirPlace(t *testing.T) {
 	wantError(t, err, "/flows/test.yaml:11: ${{ previous.sh.json.count }}", "previous.sh.json is nil")
 	_, err = parseStdin(t, "${{ secrets.TOKEN }}").Text(testScope())
 	wantError(t, err, "test.yaml:9", "TOKEN is not set")
+	_, err = parseStdin(t, `${{ fromJSON("[1") }}`).Text(testScope())
+	wantError(t, err, "unexpected end of JSON")
+	_, err = parseStdin(t, "${{ steps.sh.text > 3 }}").Text(&Scope{Steps: func(string) *Result { return &Result{Text: "5"} }})
+	wantError(t, err, "steps.sh.json is the number")
 }
 
 func TestConditionsAndLists(t *testing.T) {
 	step := parse(t, "inputs: {x: ''}\nsteps:\n  - {if: inputs.x, for_each: '${{ inputs.x }}', run: echo}\n  - {if: off, for_each: [a, 1], run: echo}").Steps
 	with := func(x any) *Scope { return &Scope{Inputs: map[string]any{"x": x}} }
 	for want, values := range map[bool][]any{
-		false: {nil, false, 0, 0.0, "", " \n", "False", "no", "0", []any{}, map[string]any{}},
+		false: {nil, false, 0, 0.0, "", " \n", "False", "no", "0", "[]\n", "{}", []any{}, map[string]any{}},
 		true:  {true, 2, "text", "true\n", []any{nil}},
 	} {
 		for _, value := range values {
@@ -103,7 +110,7 @@ func TestURLValuesAreEncodedInTheQuery(t *testing.T) {
 
 func TestParseJSON(t *testing.T) {
 	for text, want := range map[string]any{
-		"": nil, "true story": nil, "1 2": nil, "{": nil, "007": nil, "[1] ]": nil,
+		"": nil, "true story": nil, "1 2": nil, "{": nil, "007": nil, "[1] ]": nil, "-": nil, "true": true, "false": false, "-1.5": -1.5,
 		" [1, 2.0, 2.5] ": []any{1, 2, 2.5}, "123456789012345678901234": json.Number("123456789012345678901234"),
 	} {
 		equal(t, text, ParseJSON(text), want)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,7 +16,12 @@ import (
 // that long ids stay exact; one too long even for that is a json.Number.
 func ParseJSON(text string) any {
 	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
-	if text == "" || !strings.ContainsAny(text[:1], `{["-0123456789tf`) {
+	switch {
+	case text == "true" || text == "false":
+		return text == "true"
+	case strings.IndexAny(text[:min(len(text), 1)], "-0123456789") == 0 && json.Valid([]byte(text)):
+		return settleNumbers(json.Number(text))
+	case text == "" || !strings.ContainsAny(text[:1], `{["`):
 		return nil
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
@@ -132,7 +138,7 @@ func truth(value any) bool {
 		if spelled, ok := parseBool(value); ok {
 			return spelled
 		}
-		return value != "" && value != "0" && value != "null"
+		return !slices.Contains([]string{"", "0", "null", "[]", "{}"}, value)
 	}
 	v := reflect.ValueOf(value)
 	if v.Kind() == reflect.Slice || v.Kind() == reflect.Map {

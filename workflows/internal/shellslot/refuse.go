@@ -36,6 +36,10 @@ func refusal(nodes []syntax.Node) string {
 		case *syntax.Redirect:
 			place = inRedirect(node, child, nodes[i-1])
 			echoed = node.Hdoc != nil || node.Op == syntax.WordHdoc
+		case *syntax.BinaryCmd:
+			if piped := node.Op == syntax.Pipe || node.Op == syntax.PipeAll; piped && node.X == child && echoed && !consumed && isFedScript(node.Y) {
+				place = inFedScript
+			}
 		case *syntax.CoprocClause:
 			if node.Name == child {
 				place = asName
@@ -52,6 +56,7 @@ const (
 	asName      = "as a command's name"
 	asVariable  = "as a variable's name"
 	inSubscript = "in a subscript"
+	inFedScript = "in a script that is fed to a shell"
 )
 
 // arithmetic names the place if the shell evaluates child as a sum, which can run commands.
@@ -100,16 +105,19 @@ func inRedirect(redirect *syntax.Redirect, child, statement syntax.Node) string 
 		return "in a here-document's delimiter"
 	case document && (redirect.Word.Lit() == "" || strings.Contains(redirect.Word.Lit(), `\`)):
 		return "in a quoted here-document"
-	case document || redirect.Op == syntax.WordHdoc:
-		if call, ok := statement.(*syntax.Stmt).Cmd.(*syntax.CallExpr); ok && readsScript(spell(call.Args)) {
-			return "in a script that is fed to a shell"
-		}
+	case (document || redirect.Op == syntax.WordHdoc) && isFedScript(statement.(*syntax.Stmt)):
+		return inFedScript
 	}
 	return ""
 }
 
-// readsScript reports whether a command is a shell that takes its script from standard input.
-func readsScript(words []string) bool {
+// isFedScript reports whether a statement is a shell that takes its script from standard input.
+func isFedScript(statement *syntax.Stmt) bool {
+	call, ok := statement.Cmd.(*syntax.CallExpr)
+	if !ok {
+		return false
+	}
+	words := spell(call.Args)
 	if words = words[nameIndex(words):]; len(words) == 0 || !isShell(words[0]) {
 		return false
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -81,6 +82,9 @@ func (e *SyntaxError) Error() string { return e.Message }
 // A slot is parsed as its number between two Unicode noncharacters, which mean nothing to the shell.
 const markStart, markEnd = "\uFDD0", "\uFDD1"
 
+// parsers are reused, since a new one is larger than most commands' trees.
+var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.KeepComments(true)) }}
+
 // Find parses the script made of texts with a slot between each two, and returns those slots.
 func Find(texts []string) ([]Slot, *SyntaxError) {
 	var script strings.Builder
@@ -100,7 +104,9 @@ func Find(texts []string) ([]Slot, *SyntaxError) {
 		return &SyntaxError{message, next - 1, min(int(pos.Offset())-starts[next-1], len(texts[next-1]))}
 	}
 
-	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(script.String()), "")
+	parser := parsers.Get().(*syntax.Parser)
+	defer parsers.Put(parser)
+	file, err := parser.Parse(strings.NewReader(script.String()), "")
 	if parse, ok := errors.AsType[syntax.ParseError](err); ok {
 		return nil, errorAt(parse.Pos, parse.Text)
 	} else if err != nil {
