@@ -107,7 +107,7 @@ func (b *batchRun) changed(what, how string) error {
 
 func (b *batchRun) sameWork(ctx context.Context, draft state.Draft) error {
 	if b.Earlier.Snapshot != b.snapshot.Hash {
-		return b.changed("the workflow", "")
+		return b.changed("the workflow", " (its text, its folder, or a file that it names)")
 	}
 	entries, err := b.store.Entries(ctx, b.id)
 	if err != nil {
