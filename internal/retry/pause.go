@@ -1,7 +1,6 @@
 package retry
 
 import (
-	"context"
 	"sync"
 	"time"
 )
@@ -26,14 +25,4 @@ func (p *Pause) Left() time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return max(time.Until(p.until), 0)
-}
-
-// Wait returns when the pause is over, however often it is extended meanwhile.
-func (p *Pause) Wait(ctx context.Context) error {
-	for left := p.Left(); left > 0; left = p.Left() {
-		if err := Sleep(ctx, left); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -50,12 +50,12 @@ func TestAfter(t *testing.T) {
 func TestAPauseHoldsUntilItsLatestExtension(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var pause Pause
-		began := time.Now()
 		pause.Extend(2 * time.Second)
 		pause.Extend(time.Second)
-		time.AfterFunc(time.Second, func() { pause.Extend(4 * time.Second) })
-		if err := pause.Wait(t.Context()); err != nil || time.Since(began) != 5*time.Second {
-			t.Errorf("%v after %s", err, time.Since(began))
+		time.Sleep(time.Second)
+		left := pause.Left()
+		if pause.Extend(4 * time.Second); left != time.Second || pause.Left() != 4*time.Second {
+			t.Errorf("%s was left, and then %s", left, pause.Left())
 		}
 	})
 }
