@@ -24,8 +24,12 @@ func (s *Store) Backup(ctx context.Context, file string) (map[string]int, error)
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	counts, err := s.CopyTo(ctx, Options{Dir: dir})
+	to, err := Open(ctx, Options{Dir: dir})
 	if err != nil {
+		return nil, err
+	}
+	counts, err := s.CopyTo(ctx, to)
+	if err = errors.Join(err, to.Close()); err != nil {
 		return nil, err
 	}
 	made := filepath.Join(dir, sqliteFile)
@@ -40,13 +44,8 @@ var ErrNotEmpty = errors.New("the database to copy to already holds a history: g
 
 // CopyTo copies the state as it is at one moment into an empty database, reads it back and compares.
 // If anything fails, that database stays empty. It returns the number of rows in each table.
-func (s *Store) CopyTo(ctx context.Context, opts Options) (counts map[string]int, err error) {
-	to, err := Open(ctx, opts)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, to.Close()) }()
-	counts = map[string]int{}
+func (s *Store) CopyTo(ctx context.Context, to *Store) (map[string]int, error) {
+	counts := map[string]int{}
 	return counts, s.engine.atLength(ctx, func(source session) error {
 		return to.engine.atLength(ctx, func(target session) (err error) {
 			for _, table := range history() {

@@ -2,9 +2,11 @@ package state
 
 import (
 	"context"
+	"log/slog"
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hermes/hermes/internal/retry"
@@ -21,12 +23,14 @@ type lease struct {
 	db     *postgres
 	term   time.Duration
 	lapsed func()
+	away   atomic.Bool // the last renewal failed
 
 	mu       sync.Mutex
 	owner    string
 	member   Member
-	trusted  time.Time   // until when the lease surely holds
-	alarm    *time.Timer // calls lapsed at that time
+	log      *slog.Logger // nil until it is announced
+	trusted  time.Time    // until when the lease surely holds
+	alarm    *time.Timer  // calls lapsed at that time
 	stop     context.CancelFunc
 	renewing sync.WaitGroup
 }
@@ -54,8 +58,25 @@ func (l *lease) hold(owner string) error {
 func (l *lease) keep(ctx context.Context) {
 	for retry.Sleep(ctx, l.term/15) == nil {
 		limited, cancel := context.WithTimeout(ctx, l.term/3)
-		_ = l.renew(limited) // the alarm answers for failures
+		err := l.renew(limited) // the alarm answers for failures
 		cancel()
+		if ctx.Err() == nil && l.away.Swap(err != nil) != (err != nil) {
+			l.tell(err)
+		}
+	}
+}
+
+// tell logs the beginning of an outage, or with no error its end.
+func (l *lease) tell(err error) {
+	l.mu.Lock()
+	log := l.log
+	l.mu.Unlock()
+	switch {
+	case log == nil:
+	case err != nil:
+		log.Error("the state database cannot be reached", "reason", err)
+	default:
+		log.Info("the state database is back")
 	}
 }
 
@@ -83,9 +104,9 @@ func (l *lease) renew(ctx context.Context) error {
 }
 
 // announce tells the cluster what this process does.
-func (l *lease) announce(owner string, member Member) error {
+func (l *lease) announce(owner string, member Member, log *slog.Logger) error {
 	l.mu.Lock()
-	l.member, l.trusted = member, time.Time{}
+	l.member, l.log, l.trusted = member, log, time.Time{}
 	l.mu.Unlock()
 	return l.hold(owner)
 }

@@ -12,8 +12,8 @@ var (
 	ErrTaken = errors.New("another process is executing it")
 	// ErrNotNext says that a serial run must wait for another run of its workflow.
 	ErrNotNext = errors.New("an earlier run of its workflow goes first")
-	// ErrLost says that a run has passed to another owner.
-	ErrLost = errors.New("the run has passed to another process")
+	// ErrLost says that a run has passed to another owner, or may have.
+	ErrLost = errors.New("this process was out of touch with the database, and no longer owns the run")
 	// ErrCancelled says that a person asked for the run to stop.
 	ErrCancelled = errors.New("cancelled")
 )
@@ -60,14 +60,48 @@ func (s *Store) Reopen(ctx context.Context, id string) (*Journal, error) {
 		if run.Status == Running {
 			return ErrTaken
 		}
-		run.cancel = false
 		if s.filesElsewhere(*run) { // the person has chosen to do without them
 			run.filesOn, run.filesIn = "", ""
 		}
-		if !run.Status.Open() {
-			run.Elapsed = 0
+		return freshStart(tx, run)
+	})
+}
+
+// freshStart forgets a run's cancellation and, if it had ended, the time that it took and the answers that stopped it.
+func freshStart(tx session, run *Run) error {
+	if run.cancel = false; run.Status.Open() {
+		return nil
+	}
+	run.Elapsed = 0
+	return tx.exec(`DELETE FROM approvals WHERE run_id = $1 AND status IN ('denied', 'expired')`, run.ID)
+}
+
+// Resubmit is [Store.Reopen] for a run that gateways and workers are to go on with. It queues the run, and adds
+// to its journal an entry that has begun, in place of any of that key. A run that they have already gives [ErrTaken].
+func (s *Store) Resubmit(ctx context.Context, id string, entry Entry) error {
+	return s.engine.write(ctx, func(tx session) error {
+		run, err := lockRun(tx, id)
+		if err != nil {
+			return err
 		}
-		return tx.exec(`DELETE FROM approvals WHERE run_id = $1 AND status IN ('denied', 'expired') AND $2 = 0`, id, flag(run.Status.Open()))
+		if run.Status == Running || run.Managed && run.Status.Open() {
+			return ErrTaken
+		}
+		if err := freshStart(tx, &run); err != nil {
+			return err
+		}
+		entry.Started = time.Now()
+		if entry.position, _, err = first(tx, single[int64], `SELECT COALESCE(MAX(position), 0) + 1 FROM journal WHERE run_id = $1`, id); err != nil {
+			return err
+		}
+		if err := saveEntry(tx, id, entry); err != nil {
+			return err
+		}
+		if err := tx.exec(`UPDATE runs SET managed = 1, error = '', finished = 0, cancel = 0, elapsed = $2 WHERE id = $1`, id, int64(run.Elapsed)); err != nil {
+			return err
+		}
+		run.Managed = true
+		return s.requeue(tx, run)
 	})
 }
 

@@ -171,7 +171,17 @@ func (p *postgres) atLength(ctx context.Context, do func(session) error) error {
 }
 
 func (p *postgres) alter(ctx context.Context, change func(session) error) error {
-	return p.transact(ctx, nil, unhurried(change))
+	err := p.transact(ctx, nil, unhurried(change))
+	if answer, ok := errors.AsType[*pgconn.PgError](err); ok {
+		const tableExists, forbidden = "42P07", "42501"
+		switch answer.Code {
+		case tableExists:
+			return fmt.Errorf("the state database holds another program's tables, and hermes needs an empty one: %w", err)
+		case forbidden:
+			return fmt.Errorf("the state database's user cannot create tables; make it the database's owner: %w", err)
+		}
+	}
+	return err
 }
 
 // unhurried lets a transaction stand idle while work goes on elsewhere.

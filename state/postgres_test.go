@@ -207,7 +207,7 @@ func testHosts(p place) {
 
 func testFiles(p place) {
 	here, there, ctx := p.open(), p.on("there").open(), p.Context()
-	p.ok(here.cluster.announce(here.owner, Member{Host: "here", Queues: []string{DefaultQueue}}))
+	p.ok(here.cluster.announce(here.owner, Member{Host: "here", Queues: []string{DefaultQueue}}, nil))
 	j := p.claim(here, "w")
 	j.LeftFiles("/folder")
 	got(j.Release(ctx))
@@ -234,9 +234,9 @@ func testCopy(p place) {
 		p.finish(j, Ending{Status: Succeeded, Previous: map[string]string{"step": "turn"}})
 	}
 	queued := p.add(old, "w")
-	counts := got(old.CopyTo(ctx, p.Options))
+	counts := got(old.CopyTo(ctx, p.open()))
 	p.equal([]int{counts["runs"], counts["journal"], counts["outbox"]}, []int{41, 121, 40})
-	p.is(failure(old.CopyTo(ctx, p.Options)), ErrNotEmpty)
+	p.is(failure(old.CopyTo(ctx, p.open())), ErrNotEmpty)
 
 	s := p.open()
 	p.equal(got(s.Runs(ctx, Filter{})), got(old.Runs(ctx, Filter{})))
@@ -255,7 +255,7 @@ func TestACopyThatDiffersIsNotKept(t *testing.T) {
 	p.ok(target.engine.write(ctx, func(tx session) error {
 		return tx.exec(`CREATE TRIGGER spoil AFTER INSERT ON notes BEGIN UPDATE notes SET body = 'd'; END`)
 	}))
-	if _, err := s.CopyTo(ctx, to.Options); err == nil || !strings.Contains(err.Error(), "the copy of notes differs") {
+	if _, err := s.CopyTo(ctx, target); err == nil || !strings.Contains(err.Error(), "the copy of notes differs") {
 		t.Fatalf("got %v", err)
 	}
 	p.equal(len(got(target.Runs(ctx, Filter{}))), 0)

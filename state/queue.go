@@ -41,7 +41,7 @@ func (p *postgres) enqueue(tx session, run Run) error {
 func (p *postgres) newRiver(config *river.Config, log *slog.Logger) (*river.Client[*sql.Tx], error) {
 	config.Logger = slog.New(slog.DiscardHandler)
 	if log != nil {
-		config.Logger = slog.New(errorsOnly{log.Handler()})
+		config.Logger = slog.New(errorsOnly{log.Handler(), p.lease})
 	}
 	// River's defaults would leave a place empty for up to a second.
 	config.FetchCooldown, config.FetchPollInterval = 5*time.Millisecond, 200*time.Millisecond
@@ -51,10 +51,15 @@ func (p *postgres) newRiver(config *river.Config, log *slog.Logger) (*river.Clie
 	return river.NewClient(riverdatabasesql.NewWithPgxListener(p.db, p.pool), config)
 }
 
-// errorsOnly keeps River's account of its own workings out of the log.
-type errorsOnly struct{ slog.Handler }
+// errorsOnly keeps River's account of its own workings out of the log, and its many errors in an outage, which the lease tells once.
+type errorsOnly struct {
+	slog.Handler
+	lease *lease
+}
 
-func (errorsOnly) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelError }
+func (h errorsOnly) Enabled(_ context.Context, level slog.Level) bool {
+	return level >= slog.LevelError && !h.lease.away.Load()
+}
 
 // migrateQueue brings River's tables up to date. Its migrations cannot share a transaction, so the one here only holds the lock.
 func (p *postgres) migrateQueue(ctx context.Context) error {
@@ -107,7 +112,7 @@ func (s *Store) Join(ctx context.Context, shift Shift) (leave func(), err error)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.cluster.announce(s.owner, Member{Host: s.host, Gateway: shift.Gateway, Queues: shift.Queues}); err != nil {
+	if err := s.cluster.announce(s.owner, Member{Host: s.host, Gateway: shift.Gateway, Queues: shift.Queues}, shift.Log); err != nil {
 		return nil, err
 	}
 	steady := context.WithoutCancel(ctx)

@@ -109,6 +109,23 @@ func testCancelTheDead(p place) {
 	p.is(context.Cause(going.Stopped()), ErrCancelled)
 }
 
+func testResubmit(p place) {
+	s, ctx := p.open(), p.Context()
+	j := p.claim(s, "w", byHand)
+	for _, data := range []string{"first", "second"} {
+		p.is(s.Resubmit(ctx, j.id, Entry{Key: "again"}), ErrTaken)
+		got(s.Cancel(ctx, j.id))
+		p.finish(j, Ending{Status: Cancelled})
+		p.ok(s.Resubmit(ctx, j.id, Entry{Key: "again", Data: []byte(data)}))
+		p.equal(got(s.Ready(ctx, 1)), []string{j.id})
+		j = got(s.Claim(ctx, j.id))
+		entry, _ := j.Lookup("again")
+		p.equal([]any{keys(j.Entries()), string(entry.Data), entry.Done(), j.Run().cancel}, []any{[]string{RequestKey, "again"}, data, false, false})
+		j.End(entry)
+	}
+	p.finish(j, Ending{Status: Succeeded})
+}
+
 func testClaims(p place) {
 	s, ctx := p.open(), p.Context()
 	one, two, free := p.add(s, "w", serial), p.add(s, "w", serial), p.add(s, "other")

@@ -19,7 +19,7 @@ func TestBothDatabases(t *testing.T) {
 		"history": testHistory, "ending": testEnding, "outbox": testOutbox, "undelivered": testUndelivered,
 		"approvals": testApprovals, "firings": testFirings, "triggers": testTriggerMemory, "notes": testNotes, "alerts": testAlerts,
 		"spending": testSpending, "prune": testPrune, "migrations": testMigrations, "failing writer": testFailingWriter,
-		"alert with ending": testAlertWithEnding, "cancel the dead": testCancelTheDead, "prune failures": testPruneFailures, "lapse": testLapse, "locked": testLocked, "backup": testBackup,
+		"resubmit": testResubmit, "alert with ending": testAlertWithEnding, "cancel the dead": testCancelTheDead, "prune failures": testPruneFailures, "lapse": testLapse, "locked": testLocked, "backup": testBackup,
 	}
 	for _, database := range []string{"sqlite", "postgres"} {
 		t.Run(database, func(t *testing.T) {

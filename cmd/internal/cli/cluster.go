@@ -41,8 +41,8 @@ func (a *app) runWorker(ctx context.Context, worker scheduler.Worker) error {
 	if c.StateURL == "" {
 		return invalid("a worker needs a PostgreSQL database: set state.url in %s, or HERMES_STATE_URL. On one machine, `hermes gateway` executes the runs", c.ConfigFile())
 	}
-	if worker.Concurrency < 1 || len(worker.Queues) == 0 {
-		return invalid("--concurrency must be at least 1, and --queue must name a queue")
+	if worker.Concurrency < 1 || worker.Concurrency > 10_000 || len(worker.Queues) == 0 {
+		return invalid("--concurrency must be from 1 to 10000, and --queue must name a queue")
 	}
 	opts, closeService, err := a.openService(ctx, a.Stderr)
 	if err != nil {
@@ -112,7 +112,12 @@ func (a *app) copyState(ctx context.Context, to string) error {
 	if up || open[state.Running] > 0 {
 		return invalid("a gateway or a run is still going, and the copy would miss what it does next: stop it first (`hermes gateway stop`)")
 	}
-	counts, err := a.store.CopyTo(ctx, state.Options{URL: to, Host: a.hostName()})
+	target, err := state.Open(ctx, state.Options{URL: to, Host: a.hostName()})
+	if err != nil {
+		return invalid("--to: %w", err)
+	}
+	defer target.Close()
+	counts, err := a.store.CopyTo(ctx, target)
 	if errors.Is(err, state.ErrNotEmpty) {
 		return invalid("%w", err)
 	} else if err != nil {

@@ -61,6 +61,9 @@ func (a *app) runsListCommand() *cobra.Command {
 		Short: "List runs, newest first",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(c *cobra.Command, args []string) error {
+			if filter.Limit < 0 {
+				return invalid("--limit must be 0, for all, or more")
+			}
 			ctx := c.Context()
 			err := a.openCurrent(ctx)
 			if err == nil && len(args) > 0 {
@@ -233,6 +236,9 @@ func (a *app) runsUsageCommand() *cobra.Command {
 		Short: "Show tokens and cost by workflow and day",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(c *cobra.Command, args []string) error {
+			if days < 1 {
+				return invalid("--days must be at least 1")
+			}
 			ctx, only := c.Context(), ""
 			err := a.open(ctx)
 			if err == nil && len(args) > 0 {
