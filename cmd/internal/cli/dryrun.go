@@ -25,7 +25,7 @@ func (a *app) dryRun(ctx context.Context, args []string, req runner.Request, fla
 	planner := a.planner()
 	dry := rehearsal.DryRun{
 		Triggers: lo.Map(workflow.Triggers, func(t workflows.Trigger, _ int) string { return scheduler.Describe(t) }),
-		Next:     append([]time.Time{}, scheduler.Upcoming(workflow, time.Now(), 3)...), Warnings: workflows.Problems{},
+		Upcoming: append([]time.Time{}, scheduler.Upcoming(workflow, time.Now(), 3)...), Warnings: workflows.Problems{},
 	}
 	if flags.dataset != "" {
 		req.Trigger.Kind = runner.TriggerBatch

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/hermes/hermes/runner"
-	"github.com/hermes/hermes/scheduler"
 	"github.com/hermes/hermes/state"
 	"github.com/hermes/hermes/workflows"
 )
@@ -47,13 +46,6 @@ func (s *server) wake() {
 	if s.Gateway != nil {
 		s.Gateway.Wake()
 	}
-}
-
-func (s *server) setPaused(ctx context.Context, workflow *workflows.Workflow, paused bool) error {
-	if paused {
-		return scheduler.Pause(ctx, s.Store, workflow.Key())
-	}
-	return scheduler.Resume(ctx, s.Store, workflow, time.Now())
 }
 
 func cancellable(status state.Status) bool {
@@ -115,6 +107,8 @@ func (s *server) resume(ctx context.Context, run state.Run) error {
 		return s.goOn(ctx, run)
 	case run.Status.Open() || !run.Status.Resumable():
 		return refuse(http.StatusConflict, "run %s is %s, so there is nothing to resume", run.ID, run.Status)
+	case s.Store.HostOf(run) != "":
+		return refuse(http.StatusConflict, "run %s began on %s, which has its files: use `hermes runs resume %[1]s` there", run.ID, s.Store.HostOf(run))
 	case s.Store.Clustered() && cmp.Or(run.Queue, state.DefaultQueue) != state.DefaultQueue:
 		return refuse(http.StatusConflict, "run %s belongs to the queue %s: use `hermes runs resume %[1]s` on one of its workers", run.ID, run.Queue)
 	}

@@ -26,7 +26,7 @@ func (s *server) endpoints() map[string]handler {
 		"GET /api/v1/problems":                 listing(s.listProblems),
 		"GET /api/v1/runs":                     listing(s.listRuns, "workflow", "status", "trigger"),
 		"GET /api/v1/runs/{id}":                s.getRun,
-		"GET /api/v1/runs/{id}/rows":           listing(s.listRows),
+		"GET /api/v1/runs/{id}/rows":           listing(s.listRows, "status"),
 		"POST /api/v1/runs/{id}/cancel":        s.postToRun(s.cancel),
 		"POST /api/v1/runs/{id}/resume":        s.postToRun(s.resume),
 		"GET /api/v1/approvals":                listing(s.listApprovals),
@@ -89,7 +89,7 @@ func (s *server) postPause(paused bool) handler {
 		if err != nil {
 			return err
 		}
-		if err := s.setPaused(r.Context(), workflow, paused); err != nil {
+		if err := scheduler.SetPaused(r.Context(), s.Store, workflow.Key(), paused); err != nil {
 			return err
 		}
 		return s.getWorkflow(w, r)

@@ -31,7 +31,7 @@ func (s *server) inspector(ctx context.Context) (scheduler.Inspector, error) {
 	return scheduler.Inspector{Store: s.Store, Runner: s.Runner, GatewayUp: up, Now: time.Now()}, err
 }
 
-// installed returns the installed workflows, and the files that do not load by path.
+// installed returns the installed workflows, perhaps without their steps, and the files that do not load by path.
 func (s *server) installed() ([]*workflows.Workflow, map[string]error, error) {
 	if s.Gateway == nil {
 		return workflows.LoadInstalled(s.Settings().Workflows)
@@ -42,6 +42,15 @@ func (s *server) installed() ([]*workflows.Workflow, map[string]error, error) {
 
 // workflow returns the installed workflow that a request's path names.
 func (s *server) workflow(r *http.Request) (*workflows.Workflow, error) {
+	outline, err := s.outline(r)
+	if err != nil {
+		return nil, err
+	}
+	return outline.Whole()
+}
+
+// outline is workflow for those who need no steps.
+func (s *server) outline(r *http.Request) (*workflows.Workflow, error) {
 	installed, broken, err := s.installed()
 	if err != nil {
 		return nil, err

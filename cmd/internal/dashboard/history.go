@@ -61,7 +61,11 @@ func (s *server) rows(r *http.Request, batch state.Run) (page[state.Run], error)
 	if err != nil {
 		return page[state.Run]{}, err
 	}
-	rows, err := s.Store.Rows(r.Context(), batch.ID, cursor, limit+1)
+	wanted, err := wantedStatuses(r)
+	if err != nil {
+		return page[state.Run]{}, err
+	}
+	rows, err := s.Store.Rows(r.Context(), batch.ID, cursor, limit+1, wanted...)
 	return cut(rows, limit, func(last state.Run) string { return strconv.Itoa(last.Row) }), err
 }
 

@@ -72,7 +72,7 @@ paths:
       summary: History, newest first, without the rows of batches
       parameters:
         - {name: workflow, in: query, description: "Its name, or its file's path if it is not installed", schema: {type: string}}
-        - {name: status, in: query, explode: false, schema: {type: array, items: {$ref: "#/components/schemas/Status"}}}
+        - $ref: "#/components/parameters/status"
         - {name: trigger, in: query, description: "A kind, such as cron or batch", schema: {type: string}}
         - $ref: "#/components/parameters/cursor"
         - $ref: "#/components/parameters/limit"
@@ -93,7 +93,11 @@ paths:
     get:
       operationId: listRows
       summary: The rows of a batch, in order
-      parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/cursor"}, {$ref: "#/components/parameters/limit"}]
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/status"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/limit"
       responses:
         "200": {$ref: "#/components/responses/RunPage"}
         default: {$ref: "#/components/responses/Error"}
@@ -200,6 +204,7 @@ components:
   parameters:
     name: {name: name, in: path, required: true, schema: {type: string}}
     id: {name: id, in: path, required: true, schema: {type: string}}
+    status: {name: status, in: query, explode: false, schema: {type: array, items: {$ref: "#/components/schemas/Status"}}}
     cursor: {name: cursor, in: query, description: The `next` of the page before, schema: {type: string}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
     idempotencyKey: {name: Idempotency-Key, in: header, description: A second request with the same key starts no second run, schema: {type: string}}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/hermes/hermes/scheduler"
 	"github.com/hermes/hermes/state"
 )
 
@@ -64,7 +65,7 @@ func (s *server) submitPause(paused bool) handler {
 		if err != nil {
 			return err
 		}
-		if err := s.setPaused(r.Context(), workflow, paused); err != nil {
+		if err := scheduler.SetPaused(r.Context(), s.Store, workflow.Key(), paused); err != nil {
 			return err
 		}
 		return goTo(w, r, workflowPath(workflow.Name))

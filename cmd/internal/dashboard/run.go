@@ -44,6 +44,7 @@ type timedStep struct {
 type progress struct {
 	Done, Total int // Total is 0 if unknown
 	Shares      []share
+	Only        string // the status of the rows that are listed; "" for all
 	Rows        []state.Run
 	Next        string
 }
@@ -144,7 +145,7 @@ func (s *server) progressOf(r *http.Request, batch state.Run, report *runner.Rep
 	if err != nil {
 		return nil, err
 	}
-	p := &progress{Total: report.Total, Rows: rows.Items, Next: nextPage(r, rows.Next)}
+	p := &progress{Total: report.Total, Only: r.FormValue("status"), Rows: rows.Items, Next: nextPage(r, rows.Next)}
 	begun := lo.Sum(lo.Values(report.Rows))
 	whole, drawn := float64(max(p.Total, begun)), 0
 	for _, status := range slices.Concat(statuses()[3:], statuses()[:3]) { // those that have ended first

@@ -72,7 +72,7 @@ func (s *server) webhook(w http.ResponseWriter, r *http.Request) error {
 
 // hooksOf returns the webhooks at a request's path, and why one is not among them.
 func (s *server) hooksOf(r *http.Request) (hooks []hook, fault error) {
-	workflow, err := s.workflow(r)
+	workflow, err := s.outline(r)
 	if err != nil {
 		return nil, errors.New("no workflow of that name is installed and loads")
 	}

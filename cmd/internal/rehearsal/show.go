@@ -74,7 +74,7 @@ type DryRun struct {
 	*runner.Preview
 	Rows     *int               `json:"rows,omitempty"` // of the dataset, if they can be counted; the first is shown
 	Triggers []string           `json:"triggers"`
-	Next     []time.Time        `json:"next"`
+	Upcoming []time.Time        `json:"upcoming"`
 	Warnings workflows.Problems `json:"warnings"` // what this machine lacks
 }
 
@@ -85,7 +85,7 @@ func (d DryRun) Show(s display.Screen) {
 		field(s, "  ", "dataset", display.Count(*d.Rows, "row")+"; the first is shown")
 	}
 	field(s, "  ", "fires", strings.Join(d.Triggers, "\n"))
-	field(s, "  ", "next", strings.Join(lo.Map(d.Next, func(t time.Time, _ int) string { return t.Format("Mon ") + display.Time(t) }), "\n"))
+	field(s, "  ", "next", strings.Join(lo.Map(d.Upcoming, func(t time.Time, _ int) string { return t.Format("Mon ") + display.Time(t) }), "\n"))
 	field(s, "  ", "alerts", strings.Join(d.Alert, ", "))
 	showFrame(s, "", d.Preview)
 	s.Line("")

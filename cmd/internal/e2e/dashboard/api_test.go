@@ -136,6 +136,9 @@ func TestBatchProgress(t *testing.T) {
 	rows := decode[page[runner.Report]](t, s.api(200, "GET /api/v1/runs/"+batch.ID+"/rows?limit=1&cursor=1", ""))
 	e2e.Equal(t, "the second page", fmt.Sprint(len(rows.Items), rows.Items[0].Row, rows.Items[0].Status, rows.Next), "1 2failed2")
 	e2e.Contains(t, s.page("/runs/"+batch.ID), "of 3 rows", "2 succeeded", "1 failed", "Row 3", "--resume")
+	failed := decode[page[runner.Report]](t, s.api(200, "GET /api/v1/runs/"+batch.ID+"/rows?status=failed", "")).Items
+	e2e.Equal(t, "how many rows failed, and the first", []int{len(failed), failed[0].Row}, []int{1, 2})
+	e2e.Equal(t, "rows on the page of those that failed", strings.Count(s.page("/runs/"+batch.ID+"?status=failed"), `<tr id="run-`), 1)
 	e2e.Contains(t, s.api(422, "POST /api/v1/runs/"+batch.ID+"/resume", "").Body, "--resume")
 }
 

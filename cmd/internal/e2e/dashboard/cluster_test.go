@@ -44,7 +44,7 @@ steps:
 	}
 	for path, want := range map[string]string{
 		"/api/v1/workflows": `"paused":true`, "/api/v1/workflows/push": "A message went", "/api/v1/runs?trigger=webhook&cursor=9000000000": id,
-		"/api/v1/runs/" + batch + "/rows?cursor=2": `"row":3`, "/api/v1/usage": `"usd":0.004`, "/metrics": `hermes_runs{workflow="push",status="succeeded"} 1`,
+		"/api/v1/runs/" + batch + "/rows?cursor=1&status=succeeded": `"row":3`, "/api/v1/usage": `"usd":0.004`, "/metrics": `hermes_runs{workflow="push",status="succeeded"} 1`,
 	} {
 		e2e.Contains(t, s.api(200, "GET "+path, "").Body, want)
 	}
@@ -60,6 +60,8 @@ steps:
 	laptop := e2e.NewHome(t)
 	laptop.Env = append(laptop.Env, shared, "HERMES_HOST=laptop")
 	laptop.Start("dashboard").AwaitOutput("The gateway is on another machine")
+	withFiles := laptop.Batch(1, "steps: [run: touch draft, run: exit 1]")
+	e2e.Contains(t, s.api(409, "POST /api/v1/runs/"+withFiles.ID+"/resume", "").Body, "laptop")
 
 	database.Stop(t)
 	s.expect(503, "GET /healthz", "")

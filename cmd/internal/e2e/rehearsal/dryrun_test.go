@@ -37,7 +37,7 @@ steps:
 	e2e.Equal(t, "the secret is shown", strings.Contains(out, secret), false)
 	dry := e2e.JSON[rehearsal.DryRun](h, 0, append(args, "--yolo")...)
 	e2e.Equal(t, "with --yolo", dry.Steps[1].Command.Outcome, "runs")
-	e2e.Equal(t, "next firings", len(dry.Next), 3)
+	e2e.Equal(t, "next firings", len(dry.Upcoming), 3)
 	e2e.Contains(t, h.Must(2, "batch", "run", "job.yaml", "--dry-run").Stderr, "topic")
 
 	h.Write("rows.csv", "topic\nRust\nZig\n")
