@@ -61,6 +61,11 @@ expect "bash, libc6 (>= 2." dpkg-deb --field "$deb" Depends
 try "$scratch/deb/usr/bin" "$version"
 
 git -c advice.detachedHead=false clone --quiet "file://$checkout" clone
+mkdir -p shared/bin
+echo "another hermes" >shared/bin/hermes
+make --silent -C clone install PREFIX="$scratch/shared" 2>/dev/null && fail "make install replaced another program"
+expect "another hermes" cat shared/bin/hermes
 make --silent -C clone install PREFIX="$scratch/prefix"
+make --silent -C clone install PREFIX="$scratch/prefix" # an upgrade replaces the earlier copy
 rm -rf clone # the installed copy must not need its source
 try "$scratch/prefix/bin" ""

@@ -16,9 +16,9 @@ import (
 
 	"github.com/hermes/hermes/cmd/internal/config"
 	"github.com/hermes/hermes/internal/retry"
+	"github.com/hermes/hermes/internal/telegram"
 	"github.com/hermes/hermes/runner"
 	"github.com/hermes/hermes/runner/notify"
-	"github.com/hermes/hermes/runner/notify/telegram"
 	"github.com/hermes/hermes/scheduler"
 	"github.com/hermes/hermes/state"
 	"github.com/hermes/hermes/workflows"

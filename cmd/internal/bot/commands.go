@@ -14,9 +14,9 @@ import (
 
 	"github.com/hermes/hermes/agent"
 	"github.com/hermes/hermes/internal/suggest"
+	"github.com/hermes/hermes/internal/telegram"
 	"github.com/hermes/hermes/runner"
 	"github.com/hermes/hermes/runner/notify"
-	"github.com/hermes/hermes/runner/notify/telegram"
 	"github.com/hermes/hermes/scheduler"
 	"github.com/hermes/hermes/state"
 	"github.com/hermes/hermes/workflows"
@@ -127,9 +127,9 @@ func (in incoming) control(ctx context.Context, command, name string) (answer re
 	case "why":
 		answer.text, err = in.why(ctx, workflow)
 	case "pause":
-		answer.text, err = name+" is paused.", scheduler.Pause(ctx, in.Store, workflow.Key())
+		answer.text, err = name+" is paused.", scheduler.SetPaused(ctx, in.Store, workflow.Key(), true)
 	case "resume":
-		answer.text, err = name+" fires again.", scheduler.Resume(ctx, in.Store, workflow, time.Now())
+		answer.text, err = name+" fires again.", scheduler.SetPaused(ctx, in.Store, workflow.Key(), false)
 	}
 	return answer, err
 }
@@ -138,7 +138,7 @@ func (in incoming) control(ctx context.Context, command, name string) (answer re
 func (in incoming) find(name string) (*workflows.Workflow, error) {
 	installed, broken := in.Gateway.Workflows()
 	if workflow, found := lo.Find(installed, func(w *workflows.Workflow) bool { return w.Name == name }); found {
-		return workflow, nil
+		return workflow.Whole()
 	}
 	for path, problem := range broken {
 		if filepath.Base(path) == name+filepath.Ext(path) {

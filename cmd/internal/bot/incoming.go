@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/hermes/hermes/cmd/internal/bot/pairing"
+	"github.com/hermes/hermes/internal/telegram"
 	"github.com/hermes/hermes/runner/notify"
-	"github.com/hermes/hermes/runner/notify/telegram"
 	"github.com/hermes/hermes/state"
 )
 

@@ -163,7 +163,7 @@ func (a *app) installedCommand(verb, short string, do func(context.Context, *wor
 }
 
 func (a *app) pause(ctx context.Context, workflow *workflows.Workflow) error {
-	err := scheduler.Pause(ctx, a.store, workflow.Key())
+	err := scheduler.SetPaused(ctx, a.store, workflow.Key(), true)
 	if err == nil {
 		a.out.Line("%s is paused. `hermes cron resume %[1]s` lets it fire again.", workflow.Name)
 	}
@@ -171,7 +171,7 @@ func (a *app) pause(ctx context.Context, workflow *workflows.Workflow) error {
 }
 
 func (a *app) unpause(ctx context.Context, workflow *workflows.Workflow) error {
-	err := scheduler.Resume(ctx, a.store, workflow, time.Now())
+	err := scheduler.SetPaused(ctx, a.store, workflow.Key(), false)
 	if next := scheduler.Upcoming(workflow, time.Now(), 1); err == nil && len(next) > 0 {
 		a.out.Line("%s fires again, next at %s.", workflow.Name, display.Time(next[0]))
 	} else if err == nil {

@@ -54,13 +54,10 @@ func (a *app) examineDraft(draft jobs.Draft) drafted {
 
 // installDraft settles the pause first, since a gateway may fire the file as soon as it appears.
 func (a *app) installDraft(ctx context.Context, draft jobs.Draft) error {
-	err := a.open(ctx)
-	if err == nil && draft.Paused {
-		err = scheduler.Pause(ctx, a.store, draft.Name)
-	} else if err == nil { // an earlier workflow of this name may have left one
-		err = scheduler.Resume(ctx, a.store, draft.Workflow, time.Now())
+	if err := a.open(ctx); err != nil {
+		return err
 	}
-	if err != nil {
+	if err := scheduler.SetPaused(ctx, a.store, draft.Name, draft.Paused); err != nil { // an earlier workflow of this name may have left one
 		return err
 	}
 	return draft.Write()
@@ -201,5 +198,5 @@ func (a *app) removeWorkflow(ctx context.Context, which string) error {
 	if err != nil {
 		return err
 	}
-	return scheduler.Resume(ctx, a.store, &workflows.Workflow{Name: name, Installed: true}, time.Now())
+	return scheduler.SetPaused(ctx, a.store, name, false)
 }

@@ -94,7 +94,9 @@ func (c *Config) applyTools(f *file) {
 		NousToken: func() (string, error) { return model.NewRegistry(c.Model).NousToken() },
 	}
 	for host, credential := range f.Credentials {
-		c.Web.Credentials[host] = credential.Headers
+		if c.Web.Credentials[host] = credential.Headers; strings.Contains(host, "/") {
+			c.warn(f.place("credentials", host), "these credentials match no request: name only the host, as in api.example.org")
+		}
 	}
 
 	c.Tools = toolbox.Settings{

@@ -244,6 +244,7 @@ func TestWarnings(t *testing.T) {
 		"alert: a\nalert: b":                       "config.yaml:2: alert is also set on line 1",
 		"alert: ${NOPE}":                           "alert uses ${NOPE}, which is not set",
 		"approvals: {deny: [git\u00a0push]}":       "has a non-breaking space",
+		`credentials: {"https://a.org": {}}`:       "name only the host",
 		"timezone: Jakarta":                        "is not a time zone",
 		"terminal: {backend: modal}":               "is not supported",
 		"approvals: {cron_mode: aprove}":           "taken as deny",

@@ -8,8 +8,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/hermes/hermes/internal/suggest"
+	"github.com/hermes/hermes/internal/toolset"
 	"github.com/hermes/hermes/tools/toolbox"
-	"github.com/hermes/hermes/workflows"
 )
 
 // foreignToolsets are Hermes Agent's own, and so no slips, however much they look like one of ours.
@@ -17,7 +17,7 @@ var foreignToolsets = []string{"x_search"}
 
 // disableToolsets applies agent.disabled_toolsets. Unknown names are tolerated, but a slip would leave a tool on without a word.
 func (c *Config) disableToolsets(f *file) {
-	dotted := workflows.DottedTools()
+	dotted := toolset.Dotted()
 	for _, name := range f.Agent.DisabledToolsets {
 		c.Tools.Disabled = append(c.Tools.Disabled, lo.ValueOr(dotted, name, []string{name})...)
 	}
