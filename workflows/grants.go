@@ -26,9 +26,6 @@ var permissions = []string{"auto", "confirm", denied}
 
 const denied = "denied"
 
-// DottedTools returns the tools that each dotted name stands for.
-func DottedTools() map[string][]string { return toolset.Dotted() }
-
 // canonical returns the tools that a dotted name stands for, or else the name itself.
 func canonical(name string) []string { return lo.ValueOr(toolset.Dotted(), name, []string{name}) }
 
