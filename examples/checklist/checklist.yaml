@@ -10,7 +10,7 @@ steps:
     run: df -h /
   - id: load
     needs: []
-    run: uptime
+    run: cat /proc/loadavg 2>/dev/null || uptime    # slim containers have no uptime, and macOS no /proc
 
   - id: review
     needs: [disk, load]

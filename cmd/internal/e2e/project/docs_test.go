@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,11 +99,27 @@ func load(h *e2e.Home, page, language, example string) {
 
 func TestLinksBetweenPagesHold(t *testing.T) {
 	t.Parallel()
-	for path, text := range pages(t) {
-		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)(#[\w-]+)?\)`).FindAllStringSubmatch(text, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+	all := pages(t)
+	for path, text := range all {
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(text, -1) {
+			target := path
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(path), link[1])
+			}
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s links to %s: %v", filepath.Base(path), link[1], err)
+			} else if link[2] != "" && !slices.Contains(anchors(all[target]), link[2]) {
+				t.Errorf("%s links to %s#%s, and there is no such heading", filepath.Base(path), link[1], link[2])
 			}
 		}
 	}
+}
+
+// anchors returns the names by which a page's headings are linked to.
+func anchors(page string) (names []string) {
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
+	}
+	return names
 }
