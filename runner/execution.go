@@ -131,6 +131,7 @@ func (x *execution) open(ctx context.Context) (top *frame, err error) {
 	if x.request, err = decodeRequest(entry.Data); err != nil {
 		return nil, err
 	}
+	x.heedResubmission()
 	if x.batchBudget != nil {
 		x.request.BatchBudget = *x.batchBudget
 	}

@@ -224,6 +224,9 @@ func (r *Runner) follow(ctx context.Context, id string, in entrance) (*Report, e
 		if errors.Is(context.Cause(ctx), ErrShutdown) || r.draining.Load() {
 			return nil, ErrShutdown
 		}
+		if cause := context.Cause(ctx); errors.Is(cause, state.ErrLost) { // only the watcher is cut off, so the run goes on
+			return nil, cause
+		}
 		if ctx.Err() != nil && !cancelled {
 			cancelled = true
 			_, _ = r.store.Cancel(steady, id) // it may have ended meanwhile
