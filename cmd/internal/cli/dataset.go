@@ -113,6 +113,8 @@ func (a *app) runDataset(ctx context.Context, args []string, req runner.Request,
 	summary, err := a.executeBatch(ctx, batch, flags.datasetFlags, bar)
 	if errors.Is(err, context.Canceled) { // before any work
 		return exitCode(exitCancelled)
+	} else if errors.Is(err, state.ErrLost) {
+		return fmt.Errorf("%w; with --resume, the same command goes on", err)
 	} else if err != nil {
 		return err
 	}
