@@ -119,6 +119,9 @@ func (b *batchRun) bind(row dataset.Row) (map[string]any, error) {
 }
 
 func (b *batchRun) resumeRow(ctx context.Context, row state.Run) (*Report, error) {
+	if b.Cluster {
+		return b.resubmitRow(ctx, row.ID, b.Request.BatchBudget)
+	}
 	if row.Managed && row.Status.Open() { // a worker has it, or will
 		return b.watch(ctx, row.ID)
 	}
