@@ -16,13 +16,14 @@ import (
 	"github.com/hermes/hermes/workflows"
 )
 
-// catalog is the installed workflows as last read. It is replaced, never changed.
+// catalog is the installed workflows as last read, in outline. It is replaced, never changed.
 type catalog struct {
 	workflows []*workflows.Workflow
 	broken    map[string]error // by path
 }
 
 // Workflows returns the installed workflows, and the files that do not load by path. Change neither.
+// They are outlines: see [workflows.LoadOutlines].
 func (g *Gateway) Workflows() ([]*workflows.Workflow, map[string]error) {
 	c := g.catalog.Load()
 	return c.workflows, c.broken
@@ -82,7 +83,7 @@ func (r *reloader) mended() bool {
 
 func (r *reloader) loadWorkflows(ctx context.Context) error {
 	settings, before, old := r.settings.Load(), r.fingerprint(), r.catalog.Load()
-	loaded, broken, err := workflows.LoadInstalled(settings.Workflows)
+	loaded, broken, err := workflows.LoadOutlines(settings.Workflows)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/hermes/hermes/state"
-	"github.com/hermes/hermes/workflows"
 )
 
 const pauseTopic = "pause"
@@ -17,16 +16,6 @@ func SetPaused(ctx context.Context, store *state.Store, workflow string, paused 
 		return resume(ctx, store, workflow, time.Now())
 	}
 	return store.Fire(ctx, workflow, func(f *state.Firings) error { return f.SetNote(pauseTopic, "paused") })
-}
-
-// Pause is SetPaused with true.
-func Pause(ctx context.Context, store *state.Store, workflow string) error {
-	return SetPaused(ctx, store, workflow, true)
-}
-
-// Resume is SetPaused with false.
-func Resume(ctx context.Context, store *state.Store, workflow *workflows.Workflow, now time.Time) error {
-	return resume(ctx, store, workflow.Key(), now)
 }
 
 func resume(ctx context.Context, store *state.Store, workflow string, now time.Time) error {

@@ -295,3 +295,16 @@ func TestOverdue(t *testing.T) {
 	r.pause("job")
 	check("2027-03-01 09:02", false, false)
 }
+
+func TestTheCatalogKeepsNoStepsAndRunsStillGetThem(t *testing.T) {
+	r := newRig(t, "2027-03-01 08:00")
+	r.install("job", "triggers: [cron: 0 9 * * *]")
+	r.start()
+	r.at("2027-03-01 09:00")
+	installed, _ := r.table.Workflows()
+	own, err := r.opts.Runner.WorkflowOf(t.Context(), r.runs("job")[0])
+	r.must(err)
+	if len(installed[0].Steps) != 0 || len(own.Steps) != 1 {
+		t.Errorf("the catalog has %d steps, and the run %d", len(installed[0].Steps), len(own.Steps))
+	}
+}

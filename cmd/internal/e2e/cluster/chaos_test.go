@@ -155,6 +155,23 @@ steps:
 	checkSlots(t, desk, ticks)
 }
 
+func TestABatchThatIsCutOffLeavesItsRowsToTheWorkers(t *testing.T) {
+	t.Parallel()
+	url := pgtest.Start(t).URL()
+	desk, lab := newHost(t, "desk", url), newHost(t, "lab", url)
+	startWorker(lab)
+	desk.Write("job.yaml", "steps: [run: 'echo >> ~/began; until test -e ~/open; do sleep 0.05; done']")
+	desk.Write("rows.csv", "n\n1\n")
+	batch := desk.Start("batch", "run", "job.yaml", "--dataset", "rows.csv", "--cluster", "--output", "out.jsonl")
+	e2e.Eventually(t, "the row has begun", func() bool { return lab.Exists("~/began") })
+	signal(t, batch, syscall.SIGSTOP)
+	lab.AwaitRun(desk.Path("job.yaml"), state.Interrupted)
+	e2e.Contains(t, batch.Stop(syscall.SIGCONT).Stderr, "out of touch with the database")
+	lab.Write("~/open", "")
+	spread(desk, 0, "--resume")
+	e2e.Equal(t, "beginnings", lab.Read("~/began"), "\n")
+}
+
 func signal(t *testing.T, process *e2e.Process, signal syscall.Signal) {
 	if err := process.Signal(signal); err != nil {
 		t.Fatal(err)

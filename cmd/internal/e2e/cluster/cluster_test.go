@@ -33,6 +33,7 @@ func TestCluster(t *testing.T) {
 	server := pgtest.Start(t)
 	for name, test := range map[string]func(*testing.T, string){
 		"routing": testRouting, "local triggers": testLocalTriggers, "local files": testLocalFiles, "moving": testMoving,
+		"reload": testWorkerReload, "zone": testWorkerZone, "resumed rows": testResumedRows, "own channels": testOwnChannels,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -142,6 +143,7 @@ func testMoving(t *testing.T, url string) {
 	restored.Write("~/.hermes/runner/state.db", h.Read("copy.db"))
 	e2e.Equal(t, "the restored run", restored.Runs()[0].Summary, before[0].Summary)
 
+	e2e.Contains(t, h.Must(2, "state", "copy", "--to", "copy.db").Stderr, "postgres://")
 	wrong := strings.Replace(url, "@", "sesame@", 1)
 	if result := h.Run("state", "copy", "--to", wrong); result.Code == 0 || strings.Contains(result.Stderr, "sesame") {
 		t.Errorf("with a wrong password: %s", result)

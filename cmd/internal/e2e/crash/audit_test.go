@@ -119,6 +119,11 @@ func (x *trial) inspect() {
 			x.T.Fatalf("%v happened with no record that it began", e)
 		}
 	}
+	for _, run := range x.journal.runs {
+		if run.Trigger.Kind != "cron" {
+			x.expectEndings(run.ID, happened)
+		}
+	}
 	for e, was := range before.entries {
 		if now := x.journal.entries[e]; succeeded(was) && effects[e.key] != "" && (!now.Ended.Equal(was.Ended) || now.Retired) {
 			x.T.Fatalf("%v had finished, and its record changed from %+v to %+v", e, was, now)
@@ -135,6 +140,21 @@ func (x *trial) inspect() {
 			x.T.Fatalf("run %s %s: %s", run.ID, run.Status, run.Error)
 		case state.Interrupted:
 			x.interrupted[run.ID] = true
+		}
+	}
+}
+
+// expectEndings takes the world's word for what has finished: all that came before an effect that has happened.
+// Without it, a journal that lost endings could pass any repeat off as that of something in flight.
+func (x *trial) expectEndings(run string, happened map[effect]int) {
+	for i, stage := range stages {
+		if !slices.ContainsFunc(stage, func(key string) bool { return happened[effect{run, key}] > 0 }) {
+			continue
+		}
+		for _, key := range slices.Concat(stages[:i]...) {
+			if !x.journal.entries[effect{run, key}].Done() {
+				x.T.Fatalf("run %s has gone on to %s, with no record that %s ended", run, stage, key)
+			}
 		}
 	}
 }

@@ -33,6 +33,12 @@ var effects = map[string]nature{
 	"post": unsafe, "tell": message,
 }
 
+// stages are the same effects in order. None starts until all those of the stages before it have finished.
+var stages = [][]string{
+	{"shell"}, {"get"}, {"each/[0]", "each/[1]", "each/[2]", "again/[0]", "again/[1]"},
+	{"think/#1/t1"}, {"think/#1/t1/c0"}, {"think/#1/t2"}, {"think/#1/t2/c0", "think/#1/t2/c1"}, {"think/#1/t3"}, {"post"}, {"tell"},
+}
+
 const workflow = `workdir: WORK
 steps:
   - id: shell

@@ -83,6 +83,21 @@ func TestCancelFromAnotherProcess(t *testing.T) {
 	e2e.Equal(t, "finally", u.Read("last"), "cancelled\n")
 }
 
+func TestCancellingADeadRunRunsFinallyOnce(t *testing.T) {
+	u := newUser(t)
+	const hang, tidy = "run: 'echo >> began; " + gate + "'", "run: 'echo ${{ run.status }} >> last'"
+	for i, steps := range []string{"steps: [" + hang + "]\nfinally: [" + tidy + "]", "steps: [run: echo]\nfinally: [" + tidy + ", " + hang + "]"} {
+		u.Write("job.yaml", steps)
+		process := u.Start("batch", "run", "job.yaml")
+		u.awaitLines("began", i+1)
+		process.Crash()
+		id := u.AwaitRun("job.yaml", state.Interrupted).ID
+		e2e.Contains(t, u.Must(0, "runs", "cancel", id).Stdout, "is cancelled")
+		u.Must(2, "runs", "cancel", id)
+	}
+	e2e.Equal(t, "effects", []string{u.Read("began"), u.Read("last")}, []string{"\n\n", "cancelled\nsucceeded\n"})
+}
+
 func (u user) database() *sql.DB {
 	db, err := sql.Open("sqlite3", u.Path("~/.hermes/runner/state.db")+"?_txlock=immediate&_busy_timeout=60000")
 	u.must(err)
