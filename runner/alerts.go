@@ -9,12 +9,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 	"unicode"
 
 	"github.com/samber/lo"
 
-	"github.com/hermes/hermes/internal/retry"
 	"github.com/hermes/hermes/runner/notify"
 	"github.com/hermes/hermes/state"
 	"github.com/hermes/hermes/workflows"
@@ -144,70 +142,5 @@ var outcomeWords = map[state.Status]string{
 func (c *courier) sendAlerts(ctx context.Context, alerts []state.Alert) {
 	for _, alert := range alerts {
 		c.deliver(ctx, alert.Messages, true, deliveryPatience/2)
-	}
-}
-
-// herald returns the alerts for a run that ends with no process executing it: its last message has arrived
-// or was given up, or its owner has died.
-func (r *Runner) herald(run state.Run) []state.Alert {
-	if run.Batch != "" || run.Trigger.Kind == TriggerChat {
-		return nil
-	}
-	ctx := context.Background()
-	workflow, _ := r.WorkflowOf(ctx, run) // without it, the configured targets are told
-	return r.outcomeAlerts(ctx, workflow, run, state.Ending{Status: run.Status, Error: run.Error})
-}
-
-// settled logs such an ending, and starts sending its alerts.
-func (r *Runner) settled(ended state.Ended) {
-	r.log.Info("run "+string(ended.Status), "workflow", ended.Name, "run", ended.ID, "reason", ended.Error)
-	for _, alert := range ended.Raised {
-		r.courier.dispatch(alert.Messages, true)
-	}
-}
-
-// Recover finds the runs whose owner has died. Those that a gateway started are queued again;
-// the others become interrupted, with an alert.
-func (r *Runner) Recover(ctx context.Context) error { return r.recoverOthers(ctx, "") }
-
-// recoverOthers is Recover with no alert for the run that a person is about to resume.
-func (r *Runner) recoverOthers(ctx context.Context, resuming string) error {
-	interrupted, err := r.store.Recover(ctx, func(run state.Run) []state.Alert {
-		if run.ID == resuming {
-			return nil
-		}
-		return r.herald(run)
-	})
-	for _, ended := range interrupted {
-		r.settled(ended)
-		r.courier.sendAlerts(ctx, ended.Raised)
-	}
-	return err
-}
-
-func (x *execution) pingEnd(ctx context.Context, run state.Run) {
-	if run.Status.Resumable() {
-		x.ping(ctx, notify.Failure, run.Error)
-	} else {
-		x.ping(ctx, notify.Success, "")
-	}
-}
-
-// ping reports to the workflow's outside monitor. It never fails the run, and holds it up for moments at most.
-func (x *execution) ping(ctx context.Context, signal notify.Signal, body string) {
-	if x.workflow == nil || x.workflow.Alert.Ping == nil || x.settings.Stage != nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-	defer cancel()
-	url, err := x.workflow.Alert.Ping.Text(new(x.settings.scope(x.workflow)))
-	if err == nil {
-		policy := retry.Policy{Attempts: 3, Backoff: retry.Backoff{First: 200 * time.Millisecond, Max: time.Second}, MaxWait: time.Second}
-		err = retry.Do(ctx, policy, func() error { return notify.Ping(ctx, url, signal, body) })
-	}
-	if err != nil {
-		warning := x.redact("the ping was not delivered: " + err.Error())
-		x.log.Warn(warning, x.attributes()...)
-		x.observe(Event{Warning: warning})
 	}
 }

@@ -127,7 +127,7 @@ func (c *courier) sendNext(lane string, eager bool) bool {
 	})
 	if taken {
 		c.attempt(&m)
-		var ended *state.Ended
+		var ended *state.Heralded
 		if ended, err = c.store.ReturnMessage(c.ctx, m, c.herald); ended != nil {
 			c.settled(*ended)
 		} else if err == nil && m.Status == state.Refused {

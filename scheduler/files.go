@@ -105,7 +105,11 @@ func (b *inbox) recall(ctx context.Context) error {
 	if b.known != nil {
 		return nil
 	}
-	files, err := b.store.Files(ctx, b.workflow.Key(), b.opts.Host)
+	var files []state.File
+	err := b.store.Fire(ctx, b.workflow.Key(), func(f *state.Firings) (err error) {
+		files, err = f.Files(b.opts.Host)
+		return err
+	})
 	if err != nil {
 		return err
 	}

@@ -20,9 +20,6 @@ type Worker struct {
 // Run keeps the worker going until ctx ends, and then shuts it down in stages. Once it takes runs
 // it calls ready, which may be nil.
 func (w Worker) Run(ctx context.Context, ready func()) error {
-	if !w.Store.Clustered() {
-		return errors.New("a worker needs its state in PostgreSQL")
-	}
 	s := newService(w.Options)
 	config := s.newConfigWatch()
 	work, err := s.join(ctx, state.Shift{Queues: w.Queues, Concurrency: w.Concurrency})

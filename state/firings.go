@@ -119,10 +119,16 @@ type File struct {
 	Absences   int
 }
 
-// Files returns what a workflow remembers of a host's files.
-func (s *Store) Files(ctx context.Context, workflow, host string) ([]File, error) {
-	return all(s.engine.read(ctx), func(f *File) []any { return []any{&f.Host, &f.Path, &f.Version, &f.Absences} },
-		`SELECT host, path, version, absences FROM files WHERE workflow = $1 AND host = $2 ORDER BY key`, workflow, host)
+// Files returns what the workflow remembers of a host's files. SQLite serves one machine, so there it first takes over
+// what was recorded under any other name: a laptop or a container that is renamed has seen its files all the same.
+func (f *Firings) Files(host string) ([]File, error) {
+	if !f.store.Clustered() {
+		if err := f.tx.exec(`UPDATE OR IGNORE files SET host = $2 WHERE workflow = $1 AND host <> $2`, f.workflow, host); err != nil {
+			return nil, err
+		}
+	}
+	return all(f.tx, func(file *File) []any { return []any{&file.Host, &file.Path, &file.Version, &file.Absences} },
+		`SELECT host, path, version, absences FROM files WHERE workflow = $1 AND host = $2 ORDER BY key`, f.workflow, host)
 }
 
 // SetFile replaces what the workflow remembers of a path.

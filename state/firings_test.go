@@ -41,6 +41,14 @@ func testFirings(p place) {
 	p.equal(len(got(s.Runs(ctx, Filter{}))), 0)
 }
 
+func (p place) files(s *Store, workflow string) (files []File) {
+	p.ok(s.Fire(p.Context(), workflow, func(f *Firings) (err error) {
+		files, err = f.Files("here")
+		return err
+	}))
+	return files
+}
+
 func testTriggerMemory(p place) {
 	s, ctx := p.open(), p.Context()
 	cursor, file := Cursor{"w", "@daily", "here:w.yaml", time.Unix(1e9, 0), time.Unix(2e9, 0)}, File{"here", "/in/a", "v2", 1}
@@ -49,7 +57,11 @@ func testTriggerMemory(p place) {
 			f.SetFile(File{"here", "/in/a", "v1", 0}), f.SetFile(file), f.SetFile(File{Host: "there", Path: "/in/\xff"}), f.SetNote("pause", "yes"))
 	}))
 	p.equal(got(s.Cursors(ctx)), []Cursor{cursor})
-	p.equal(got(s.Files(ctx, "w", "here")), []File{file})
+	if s.Clustered() {
+		p.equal(p.files(s, "w"), []File{file})
+	} else {
+		p.equal(p.files(s, "w"), []File{file, {Host: "here", Path: "/in/\xff"}})
+	}
 	p.equal(got(s.Note(ctx, "pause", "w")), "yes")
 
 	// A path may be longer than an entry of a PostgreSQL index.
@@ -64,7 +76,7 @@ func testTriggerMemory(p place) {
 	for _, version := range []string{"v1", "v2"} {
 		p.ok(s.Fire(ctx, "long", func(f *Firings) error { return f.SetFile(File{"here", path.String(), version, 0}) }))
 	}
-	p.equal(got(s.Files(ctx, "long", "here")), []File{{"here", path.String(), "v2", 0}})
+	p.equal(p.files(s, "long"), []File{{"here", path.String(), "v2", 0}})
 }
 
 func increment(old string) (string, error) {

@@ -60,39 +60,3 @@ func pairs(db session, query string, args ...any) (map[string]string, error) {
 	}
 	return found, err
 }
-
-// Alert is news of a subject's health. Its messages are posted only if the fault differs from the last one told.
-type Alert struct {
-	Subject  string
-	Fault    string // "" for healthy
-	Messages []Message
-}
-
-// Raise records an alert, and reports whether it was news.
-func (s *Store) Raise(ctx context.Context, alert Alert) (news bool, err error) {
-	if told, err := s.Note(ctx, alertTopic, alert.Subject); err != nil || told == storable(alert.Fault) {
-		return false, err
-	}
-	err = s.engine.write(ctx, func(tx session) error {
-		news, err = s.raise(tx, alert)
-		return err
-	})
-	return news, err
-}
-
-// Faults returns the last fault told of each subject that has not recovered.
-func (s *Store) Faults(ctx context.Context) (map[string]string, error) {
-	return s.Notes(ctx, alertTopic)
-}
-
-const alertTopic = "alert"
-
-func (s *Store) raise(tx session, alert Alert) (news bool, err error) {
-	err = s.updateNote(tx, alertTopic, alert.Subject, func(told string) (string, error) {
-		if news = told != storable(alert.Fault); !news {
-			return told, nil
-		}
-		return alert.Fault, post(tx, alert.Messages)
-	})
-	return news, err
-}

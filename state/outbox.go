@@ -134,7 +134,7 @@ func (s *Store) SaveParts(ctx context.Context, m Message) error {
 
 // ReturnMessage records the outcome of an attempt and lets go of the message. If that ends an
 // undelivered run, it returns the run.
-func (s *Store) ReturnMessage(ctx context.Context, m Message, herald Herald) (ended *Ended, err error) {
+func (s *Store) ReturnMessage(ctx context.Context, m Message, herald Herald) (ended *Heralded, err error) {
 	err = s.engine.write(context.WithoutCancel(ctx), func(tx session) error {
 		ended = nil
 		var before Run

@@ -92,6 +92,9 @@ type Shift struct {
 
 // Join starts taking runs from a cluster's queues. Leave takes no more, and returns when those in progress have.
 func (s *Store) Join(ctx context.Context, shift Shift) (leave func(), err error) {
+	if !s.Clustered() {
+		return nil, errors.New("workers need the state in PostgreSQL")
+	}
 	config := &river.Config{Queues: map[string]river.QueueConfig{}, Workers: river.NewWorkers()}
 	for _, queue := range shift.Queues {
 		config.Queues[queue] = river.QueueConfig{MaxWorkers: shift.Concurrency}
@@ -130,8 +133,11 @@ func (s *Store) handOver(ctx context.Context, stopped string) error {
 }
 
 // Requeue makes a new job for each run of a cluster that may start and has none: its job was spent before
-// its turn, or went to a worker that died before it claimed the run.
+// its turn, or went to a worker that died before it claimed the run. SQLite has no jobs.
 func (s *Store) Requeue(ctx context.Context) error {
+	if !s.Clustered() {
+		return nil
+	}
 	return s.enqueueAgain(ctx, `SELECT id FROM runs r WHERE `+ready+` EXCEPT SELECT args ->> 'run' FROM river_job
 		WHERE state IN ('available', 'scheduled') OR state = 'running' AND attempted_at > now() - $1 * INTERVAL '1 ms'`, s.cluster.term.Milliseconds()/2)
 }

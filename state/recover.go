@@ -5,31 +5,9 @@ import (
 	"time"
 )
 
-// Herald returns the alerts for a run that has ended with no process executing it. They are raised in the
-// transaction that ends it. It may be called more than once, and may read the store but not write to it.
-type Herald func(Run) []Alert
-
-// Ended is a run that has ended with no process executing it, and those of its alerts that were news.
-type Ended struct {
-	Run
-	Raised []Alert
-}
-
-func (s *Store) proclaim(tx session, run Run, herald Herald) (*Ended, error) {
-	ended := &Ended{Run: run}
-	for _, alert := range herald(run) {
-		if news, err := s.raise(tx, alert); err != nil {
-			return nil, err
-		} else if news {
-			ended.Raised = append(ended.Raised, alert)
-		}
-	}
-	return ended, nil
-}
-
 // Recover deals with the runs whose owner has died: a managed one is queued again, and any other
 // becomes interrupted. It returns the latter.
-func (s *Store) Recover(ctx context.Context, herald Herald) (interrupted []Ended, err error) {
+func (s *Store) Recover(ctx context.Context, herald Herald) (interrupted []Heralded, err error) {
 	running, err := selectRuns(s.engine.read(ctx), `finished = 0 AND status = 'running'`)
 	if err != nil {
 		return nil, err
@@ -45,7 +23,7 @@ func (s *Store) Recover(ctx context.Context, herald Herald) (interrupted []Ended
 		if alive[seen.owner] && (seen.owner != s.owner || s.executing(seen.ID)) {
 			continue
 		}
-		var ended *Ended
+		var ended *Heralded
 		err := s.engine.write(ctx, func(tx session) (err error) {
 			ended, err = s.rescue(tx, seen, herald)
 			return err
@@ -61,7 +39,7 @@ func (s *Store) Recover(ctx context.Context, herald Herald) (interrupted []Ended
 }
 
 // rescue queues or interrupts an orphan, unless another process has done so since it was seen.
-func (s *Store) rescue(tx session, seen Run, herald Herald) (*Ended, error) {
+func (s *Store) rescue(tx session, seen Run, herald Herald) (*Heralded, error) {
 	run, err := lockRun(tx, seen.ID)
 	if err != nil || run.Status != Running || run.epoch != seen.epoch {
 		return nil, err

@@ -255,7 +255,7 @@ func testPruneFailures(p place) {
 	p.equal(got(s.Prune(ctx, time.Now().Add(-time.Hour))), 0)
 	p.equal(got(s.Prune(ctx, time.Now().Add(time.Hour))), 1)
 	p.is(failure(s.Run(ctx, often[0])), ErrNotFound)
-	p.equal(got(s.Files(ctx, "often", "here")), remembered)
+	p.equal(p.files(s, "often"), remembered)
 
 	seen := got(s.Run(ctx, rare)) // and resumed before it is deleted
 	defer got(s.Reopen(ctx, rare)).Close()

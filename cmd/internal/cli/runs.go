@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/hermes/hermes/cmd/internal/display"
@@ -227,59 +226,4 @@ func (a *app) continueIfAlone(ctx context.Context, run state.Run) error {
 		fg.Yolo = false // it is somebody else's run
 		return a.runner.Continue(ctx, run.ID, fg)
 	})
-}
-
-func (a *app) runsUsageCommand() *cobra.Command {
-	var days int
-	command := &cobra.Command{
-		Use:   "usage [WORKFLOW]",
-		Short: "Show tokens and cost by workflow and day",
-		Args:  cobra.MaximumNArgs(1),
-		RunE: func(c *cobra.Command, args []string) error {
-			if days < 1 {
-				return invalid("--days must be at least 1")
-			}
-			ctx, only := c.Context(), ""
-			err := a.open(ctx)
-			if err == nil && len(args) > 0 {
-				only, err = a.historyKey(ctx, args[0])
-			}
-			if err != nil {
-				return err
-			}
-			year, month, day := time.Now().In(a.config().Zone).Date()
-			all, err := a.store.Spending(ctx, time.Date(year, month, day-days+1, 0, 0, 0, 0, a.config().Zone))
-			if err != nil {
-				return err
-			}
-			spent := lo.Filter(all, func(d state.DailyUsage, _ int) bool { return only == "" || d.Workflow == only })
-			if a.json {
-				return a.printJSON(spent)
-			}
-			a.showUsage(spent, days)
-			return nil
-		},
-	}
-	command.Flags().IntVar(&days, "days", 30, "how many days back, today included")
-	return a.jsonFlag(command)
-}
-
-func (a *app) showUsage(spent []state.DailyUsage, days int) {
-	if len(spent) == 0 {
-		a.out.Line("No model was called in the last %s.", display.Count(days, "day"))
-		return
-	}
-	total := state.DailyUsage{Workflow: "total"}
-	for _, day := range spent {
-		total.Calls, total.Usage = total.Calls+day.Calls, total.Plus(day.Usage)
-	}
-	var rows [][]string
-	for _, day := range append(spent, total) {
-		cost := "unpriced"
-		if day.USD != nil {
-			cost = fmt.Sprintf("$%.4f", *day.USD)
-		}
-		rows = append(rows, []string{display.Safe(day.Workflow), day.Day, fmt.Sprint(day.Calls), fmt.Sprint(day.InputTokens), fmt.Sprint(day.OutputTokens), cost})
-	}
-	a.out.Table([]string{"WORKFLOW", "DAY", "CALLS", "INPUT", "OUTPUT", "COST"}, rows)
 }

@@ -128,3 +128,16 @@ func TestFilesWaitOutAPause(t *testing.T) {
 	u.Must(0, "cron", "resume", "files")
 	expect("in/a 1")
 }
+
+func TestARenamedMachineFiresNoFileAgain(t *testing.T) {
+	u := newUser(t)
+	u.Install("job", "triggers: [{file: in/*, settle: 0s}]\nsteps: [run: 'basename ${{ trigger.file }} >> done']")
+	for i, name := range []string{"first", "second"} {
+		u.Env = append(u.Env, "HERMES_HOST="+name)
+		u.Write("in/"+name, "")
+		gateway := u.Gateway()
+		u.awaitRuns("job", state.Succeeded, i+1)
+		gateway.Stop(os.Interrupt)
+	}
+	e2e.Equal(t, "files and runs", []any{u.Read("done"), len(u.Runs("job"))}, []any{"first\nsecond\n", 2})
+}
