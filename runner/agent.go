@@ -42,10 +42,11 @@ func (a *attempt) agent(ctx context.Context, action *workflows.Agent) error {
 	if job.Model, job.ContextLength, err = a.openModel(action); err != nil {
 		return err
 	}
+	began := time.Now()
 	if err := a.begin(ctx, false, ""); err != nil {
 		return err
 	}
-	space, box, err := a.equip(ctx, action)
+	space, box, err := a.equip(ctx, action, began)
 	if err != nil {
 		return err
 	}
@@ -139,12 +140,12 @@ func (s *settings) openModel(action *workflows.Agent, scope *workflows.Scope) (*
 }
 
 // equip opens the agent's workspace and tools. The caller closes both.
-func (a *attempt) equip(ctx context.Context, action *workflows.Agent) (*workspace.Workspace, *toolbox.Box, error) {
+func (a *attempt) equip(ctx context.Context, action *workflows.Agent, began time.Time) (*workspace.Workspace, *toolbox.Box, error) {
 	s, sandbox := a.settings, a.workflow.Sandbox
 	space, err := workspace.Open(workspace.Options{
 		Shell: s.Shell, Guard: s.policy(a.workflow, a.scope.Workdir), Workdir: a.scope.Workdir, Scratch: a.scratchPath(), Env: a.env,
 		SandboxOff: sandbox.Off, NoNetwork: sandbox.NoNetwork, Write: sandbox.Write, Read: sandbox.Read, Sources: a.workflow.Files(),
-		Checkpoints: s.Checkpoints, Run: a.run.ID, Warn: a.warn,
+		Checkpoints: s.Checkpoints, Run: a.run.ID, Began: began, Warn: a.warn,
 	})
 	if err != nil {
 		return nil, nil, err

@@ -61,9 +61,10 @@ func (b *batchRun) eachRow(ctx context.Context, rows *dataset.Reader, visit func
 // feed runs the rows side by side and hands on their results in order. Its error says why some result was not.
 func (b *batchRun) feed(ctx context.Context) error {
 	type job struct {
-		row     dataset.Row
-		earlier *state.Run
-		done    chan rowOutcome
+		row      dataset.Row
+		earlier  *state.Run
+		done     chan rowOutcome
+		underWay func()
 	}
 	// The window bounds memory: a slow row holds back only the rows that far behind it.
 	jobs, window := make(chan job), make(chan chan rowOutcome, max(1024, 2*b.Concurrency))
@@ -81,7 +82,8 @@ func (b *batchRun) feed(ctx context.Context) error {
 	work := func() {
 		for j := range jobs {
 			makeWay := sync.OnceFunc(func() { <-places })
-			result, ran, err := b.runRow(ctx, j.row, j.earlier, makeWay)
+			result, ran, err := b.runRow(ctx, j.row, j.earlier, rowSignals{underWay: j.underWay, makeWay: makeWay})
+			j.underWay()
 			if result.Report != nil {
 				b.count(result, j.earlier, ran)
 			}
@@ -94,6 +96,7 @@ func (b *batchRun) feed(ctx context.Context) error {
 		}
 	}
 	var started int
+	ramp := newRamp()
 	var nextStart time.Time
 	removed, err := b.eachRow(ctx, b.Rows, func(row dataset.Row, earlier *state.Run) bool {
 		starts := b.due(row, earlier) && b.mayStart(ctx)
@@ -104,10 +107,11 @@ func (b *batchRun) feed(ctx context.Context) error {
 			_ = retry.Sleep(ctx, time.Until(nextStart)) // the worker looks at ctx
 			defer func() { nextStart = b.startAfter(nextStart) }()
 		}
+		j := job{row, earlier, make(chan rowOutcome, 1), func() {}}
 		if started++; started <= crew {
+			j.underWay = ramp.enter()
 			workers.Go(work)
 		}
-		j := job{row, earlier, make(chan rowOutcome, 1)}
 		window <- j.done
 		places <- struct{}{}
 		jobs <- j

@@ -19,7 +19,7 @@ import (
 func rejected(row state.Run) bool { return row.Status == state.Failed && row.Started.IsZero() }
 
 // runRow runs a row if it is due and the batch goes on. Otherwise it returns the earlier result, if there is one.
-func (b *batchRun) runRow(ctx context.Context, row dataset.Row, earlier *state.Run, makeWay func()) (result RowResult, ran bool, err error) {
+func (b *batchRun) runRow(ctx context.Context, row dataset.Row, earlier *state.Run, signals rowSignals) (result RowResult, ran bool, err error) {
 	var report *Report
 	switch ran = b.due(row, earlier) && b.mayStart(ctx); {
 	case !ran && earlier == nil:
@@ -29,7 +29,7 @@ func (b *batchRun) runRow(ctx context.Context, row dataset.Row, earlier *state.R
 	case earlier != nil && !rejected(*earlier):
 		report, err = b.resumeRow(ctx, *earlier)
 	default:
-		report, err = b.startRow(ctx, row, earlier, makeWay)
+		report, err = b.startRow(ctx, row, earlier, signals)
 	}
 	if err != nil {
 		return result, ran, fmt.Errorf("row %d: %w", row.Number, err)
@@ -57,7 +57,7 @@ func (b *batchRun) rowEntrance() entrance {
 	return entrance{workflow: b.Workflow, script: b.script, fg: b.Foreground, checked: true, watchOnly: b.Cluster}
 }
 
-func (b *batchRun) startRow(ctx context.Context, row dataset.Row, replaced *state.Run, makeWay func()) (*Report, error) {
+func (b *batchRun) startRow(ctx context.Context, row dataset.Row, replaced *state.Run, signals rowSignals) (*Report, error) {
 	req, badRow := b.Request, row.Err
 	req.Inputs = nil
 	if badRow == nil {
@@ -97,7 +97,7 @@ func (b *batchRun) startRow(ctx context.Context, row dataset.Row, replaced *stat
 		return nil, err
 	}
 	in := b.rowEntrance()
-	in.makeWay = makeWay
+	in.rowSignals = signals
 	return b.stayWith(ctx, journal, in)
 }
 

@@ -37,11 +37,17 @@ type entrance struct {
 	workflow    *workflows.Workflow // if at hand; else the run's own copy is restored
 	script      *model.Script       // if at hand; else the request's is loaded
 	fg          *Foreground
-	checked     bool   // Admit has passed it
-	reopened    bool   // by a person: what failed or was cut off is repeated
-	makeWay     func() // called early, if it can be, by a run that has succeeded and has only its record left to write
+	checked     bool // Admit has passed it
+	reopened    bool // by a person: what failed or was cut off is repeated
 	watchOnly   bool
 	batchBudget *Budget // replaces the request's, when a batch is resumed with another
+	rowSignals
+}
+
+// rowSignals let a batch start further rows. Either may be nil.
+type rowSignals struct {
+	underWay func() // called as each effect starts
+	makeWay  func() // called early, if it can be, by a run that has succeeded and has only its record left to write
 }
 
 // execution is one stay in a run, from entering its journal to leaving it.
@@ -252,6 +258,9 @@ func (x *execution) begin(ctx context.Context, key, kind string, once bool, valu
 	data, err := x.encode(value)
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return err
+	}
+	if x.underWay != nil {
+		defer x.underWay()
 	}
 	return x.journal.Begin(ctx, state.Entry{Key: key, Kind: kind, Once: once, Data: data})
 }

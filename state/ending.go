@@ -111,8 +111,3 @@ func (s *Store) Seen(ctx context.Context, workflow, step, key string) (bool, err
 	_, found, err := first(s.engine.read(ctx), single[string], `SELECT key FROM seen WHERE workflow = $1 AND step = $2 AND key = $3`, workflow, step, key)
 	return found, err
 }
-
-// writeInLine never calls inLine, since transactions here commit in any order.
-func (p *postgres) writeInLine(ctx context.Context, change func(session) error, _ func()) error {
-	return p.write(ctx, change)
-}

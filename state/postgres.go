@@ -166,6 +166,11 @@ func (p *postgres) transact(ctx context.Context, opts *sql.TxOptions, do func(se
 	return tx.Commit()
 }
 
+// writeInLine never calls inLine, since transactions here commit in any order.
+func (p *postgres) writeInLine(ctx context.Context, change func(session) error, _ func()) error {
+	return p.write(ctx, change)
+}
+
 func (p *postgres) atLength(ctx context.Context, do func(session) error) error {
 	return p.transact(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead}, unhurried(do))
 }

@@ -34,6 +34,7 @@ type Options struct {
 	Workdir string            // absolute; made if missing
 	Scratch string            // the run's temporary folder, made on first use. If "", one is made and removed by Close
 	Env     map[string]string // the workflow's env
+	Began   time.Time         // when the step began; if set, steps that begin together share one look at the protected paths
 
 	SandboxOff, NoNetwork bool
 	Write, Read           []string // sandbox.write and sandbox.read, relative to Workdir
@@ -166,7 +167,7 @@ func (w *Workspace) newRules() *sandbox.Rules {
 	o := w.opts
 	return sandbox.New(sandbox.Options{
 		Paths: w.protected(), Workdir: o.Workdir, Scratch: o.Scratch,
-		Write: o.Write, Read: o.Read, SafeRoots: o.Shell.SafeRoots, NoNetwork: o.NoNetwork,
+		Write: o.Write, Read: o.Read, SafeRoots: o.Shell.SafeRoots, NoNetwork: o.NoNetwork, Since: o.Began,
 	})
 }
 

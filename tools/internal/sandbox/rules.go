@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hermes/hermes/tools/internal/protected"
 	"github.com/hermes/hermes/tools/internal/realpath"
@@ -18,6 +19,7 @@ type Options struct {
 	Workdir, Scratch       string
 	Write, Read, SafeRoots []string
 	NoNetwork              bool
+	Since                  time.Time // if set, the protected paths may be taken as they were at any moment from then on
 }
 
 // Rules are the options with every symbolic link resolved, once, before the agent can plant one.
@@ -26,58 +28,20 @@ type Rules struct {
 	Scratch  string   // writable too
 	Warnings []string // what was asked for and is not granted
 
-	homes     []string // no folder that holds one of these is writable
-	secrets   []string
-	settings  []string // readable, but closed to writing like the secrets
+	*survey
 	lifted    []string // parts of the secrets that commands may read
 	noNetwork bool
 }
 
-// steering lists what in $HERMES_HOME decides what runs and with which rights.
-var steering = []string{"workflows", "hooks", "skills", "tools", "BOOT.md", "SOUL.md"}
-
 // New looks at the file system and changes nothing.
 func New(opts Options) *Rules {
-	r, look := &Rules{noNetwork: opts.NoNetwork}, realpath.Look{}
+	r, look := &Rules{survey: surveySince(opts.Since, opts.Paths), noNetwork: opts.NoNetwork}, realpath.Look{}
 	if opts.Scratch != "" {
 		r.Scratch = look.Resolve(opts.Scratch)
-	}
-	for _, home := range []string{opts.Home, opts.HermesHome} {
-		if home != "" {
-			r.homes = append(r.homes, look.Forms(home)...)
-		}
-	}
-	for _, secret := range opts.Secrets() {
-		r.secrets = append(r.secrets, withLinkedContent(look, secret, os.FileMode.IsRegular)...)
-	}
-	if opts.HermesHome != "" {
-		for _, name := range steering {
-			r.settings = append(r.settings, withLinkedContent(look, filepath.Join(opts.HermesHome, name), nil)...)
-		}
 	}
 	r.lift(look, opts)
 	r.grant(look, opts)
 	return r
-}
-
-// withLinkedContent returns the forms of a path and the targets of the links directly in it, since dotfile managers
-// keep the real files elsewhere. If only is set, it chooses among the targets.
-func withLinkedContent(look realpath.Look, path string, only func(os.FileMode) bool) []string {
-	paths := look.Forms(path)
-	if path = paths[len(paths)-1]; !look.IsDir(path) {
-		return paths
-	}
-	entries, _ := os.ReadDir(path) // what we cannot list, an agent cannot either
-	for _, entry := range entries {
-		if entry.Type() != os.ModeSymlink {
-			continue
-		}
-		target := look.Resolve(filepath.Join(path, entry.Name()))
-		if info, err := os.Stat(target); err == nil && (only == nil || only(info.Mode())) {
-			paths = append(paths, target)
-		}
-	}
-	return paths
 }
 
 // lift applies sandbox.read. An entry counts by its own spelling: a link elsewhere that leads to a secret does not.

@@ -1,0 +1,70 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/hermes/hermes/tools/internal/protected"
+	"github.com/hermes/hermes/tools/internal/realpath"
+)
+
+// steering lists what in $HERMES_HOME decides what runs and with which rights.
+var steering = []string{"workflows", "hooks", "skills", "tools", "BOOT.md", "SOUL.md"}
+
+// survey is where the protected paths really were at one moment.
+type survey struct {
+	of    protected.Paths
+	began time.Time
+
+	homes    []string // no folder that holds one of these is writable
+	secrets  []string
+	settings []string // readable, but closed to writing like the secrets
+}
+
+// latestSurvey serves the agents that start together, as a batch's do.
+var latestSurvey atomic.Pointer[survey]
+
+// surveySince returns a survey that began after since, or a new one if that is zero.
+func surveySince(since time.Time, paths protected.Paths) *survey {
+	if s := latestSurvey.Load(); s != nil && s.of == paths && !since.IsZero() && s.began.After(since) {
+		return s
+	}
+	s, look := &survey{of: paths, began: time.Now()}, realpath.Look{}
+	for _, home := range []string{paths.Home, paths.HermesHome} {
+		if home != "" {
+			s.homes = append(s.homes, look.Forms(home)...)
+		}
+	}
+	for _, secret := range paths.Secrets() {
+		s.secrets = append(s.secrets, withLinkedContent(look, secret, os.FileMode.IsRegular)...)
+	}
+	if paths.HermesHome != "" {
+		for _, name := range steering {
+			s.settings = append(s.settings, withLinkedContent(look, filepath.Join(paths.HermesHome, name), nil)...)
+		}
+	}
+	latestSurvey.Store(s)
+	return s
+}
+
+// withLinkedContent returns the forms of a path and the targets of the links directly in it, since dotfile managers
+// keep the real files elsewhere. If only is set, it chooses among the targets.
+func withLinkedContent(look realpath.Look, path string, only func(os.FileMode) bool) []string {
+	paths := look.Forms(path)
+	if path = paths[len(paths)-1]; !look.IsDir(path) {
+		return paths
+	}
+	entries, _ := os.ReadDir(path) // what we cannot list, an agent cannot either
+	for _, entry := range entries {
+		if entry.Type() != os.ModeSymlink {
+			continue
+		}
+		target := look.Resolve(filepath.Join(path, entry.Name()))
+		if info, err := os.Stat(target); err == nil && (only == nil || only(info.Mode())) {
+			paths = append(paths, target)
+		}
+	}
+	return paths
+}
