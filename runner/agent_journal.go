@@ -75,8 +75,10 @@ func (j *agentJournal) End(_ context.Context, key string, entry agent.Entry) (ag
 		j.noteFiles()
 	}
 	j.journal.End(stored, costs...)
-	if entry, err = j.decode(key, data, true); err != nil {
-		return entry, err
+	if entry.Done = true; entry.Call == nil || entry.Call.Denial != nil || !unaltered(data) {
+		if entry, err = j.decode(key, data, true); err != nil {
+			return entry, err
+		}
 	}
 	if entry.Call != nil && entry.Call.Denial != nil {
 		j.denied(stored)

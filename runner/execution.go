@@ -226,6 +226,11 @@ func encode(value any, redactor *redact.Redactor) ([]byte, error) {
 	return redactor.JSON(bytes.TrimSpace(text.Bytes())), err
 }
 
+// unaltered reports whether encoding kept every text as it was, so that there is no need to read the value back.
+func unaltered(data []byte) bool {
+	return !redact.HasMask(data) && !bytes.Contains(data, []byte(`\ufffd`))
+}
+
 func (x *execution) redact(text string) string { return x.redactor.Load().Text(text) }
 
 func (x *execution) scratch() (string, error) {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -14,7 +13,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hermes/hermes/internal/redact"
 	"github.com/hermes/hermes/state"
 	"github.com/hermes/hermes/workflows"
 )
@@ -111,8 +109,8 @@ func (t *task) save(key, kind string, rec record) (record, error) {
 	if rec.Denial != nil {
 		t.denied(entry)
 	}
-	if !redact.HasMask(data) && !bytes.Contains(data, []byte(`\ufffd`)) {
-		return rec, nil // storing it changed nothing
+	if unaltered(data) {
+		return rec, nil
 	}
 	return decodeRecord(data)
 }
