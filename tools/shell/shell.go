@@ -2,14 +2,11 @@
 package shell
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os/exec"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/hermes/hermes/internal/proc"
 	"github.com/hermes/hermes/tools/internal/child"
@@ -54,24 +51,20 @@ func Run(ctx context.Context, opts Options, c Command) (Output, error) {
 	if c.Stdin != "" {
 		cmd.Stdin = strings.NewReader(c.Stdin)
 	}
-	var clearing errgroup.Group
-	if c.Clearance != nil {
-		clearing.Go(c.Clearance)
-	}
 	out, err := child.Run(ctx, cmd, func(cmd *exec.Cmd) (*proc.Group, error) {
-		return opts.Watcher.StartShell(cmd, func(cmd *exec.Cmd) error { return launch(cmd, clearing.Wait) })
+		return opts.Watcher.StartShell(cmd, c.launch)
 	})
 	if errors.Is(err, child.ErrTooMuchOutput) {
 		out.Stdout, out.Stderr = "", ""
 	}
-	return Output(out), cmp.Or(clearing.Wait(), err)
+	return Output(out), err
 }
 
-func launch(cmd *exec.Cmd, cleared func() error) error {
-	if err := cmd.Start(); err != nil {
+func (c Command) launch(cmd *exec.Cmd) error {
+	if err := cmd.Start(); err != nil || c.Clearance == nil {
 		return err
 	}
-	err := cleared()
+	err := c.Clearance()
 	if err != nil {
 		_, _ = cmd.Process.Kill(), cmd.Wait() // it is still held back, and has done nothing
 	}
