@@ -8,6 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+func preferHugePages(memory []byte) { _ = unix.Madvise(memory, unix.MADV_HUGEPAGE) } // only advice
+
 // ShedProgram unmaps the pages of code and constants that the process has touched so far, most of which served only
 // to start it. They stay in the kernel's cache until it needs the room, and come back when they are next used.
 func ShedProgram() {

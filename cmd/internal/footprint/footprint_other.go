@@ -4,3 +4,5 @@ package footprint
 
 // ShedProgram does nothing on this system.
 func ShedProgram() {}
+
+func preferHugePages([]byte) {}
