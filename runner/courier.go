@@ -3,6 +3,8 @@ package runner
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +16,8 @@ import (
 
 // messageLife is how long a message is tried before it is given up.
 const messageLife = 24 * time.Hour
+
+var errStopped = errors.New("hermes stopped before the target answered")
 
 // courier empties the outbox. Each lane has its own goroutine while it has work, so one failing target
 // holds up no other. A part that was in flight in a crash is sent again; no other is.
@@ -115,7 +119,7 @@ func (c *courier) work(name string, l *lane) {
 		eager := l.eager
 		l.again, l.eager = false, false
 		c.mu.Unlock()
-		for c.sendNext(name, eager) {
+		for c.ctx.Err() == nil && c.sendNext(name, eager) {
 		}
 	}
 }
@@ -151,8 +155,7 @@ func (c *courier) attempt(m *state.Message) {
 	m.Error = s.common.Text(err.Error())
 	asked, temporary := retry.IsTemporary(err)
 	switch {
-	case c.ctx.Err() != nil:
-		m.Error = "hermes stopped before the target answered"
+	case errors.Is(err, errStopped):
 	case !temporary:
 		m.Status = state.Refused
 	case time.Since(m.Created)+asked > messageLife:
@@ -179,7 +182,7 @@ func (c *courier) send(s *settings, m *state.Message) (note string, err error) {
 	}
 	parts := target.Split(letter.Message)
 	for m.PartsSent < len(parts) {
-		said, err := target.Send(c.ctx, parts[m.PartsSent])
+		said, err := c.sendPart(target, parts[m.PartsSent])
 		if err != nil {
 			return "", err
 		}
@@ -193,6 +196,23 @@ func (c *courier) send(s *settings, m *state.Message) (note string, err error) {
 		}
 	}
 	return note, nil
+}
+
+// sendPart starts nothing once the courier is closed, but lets the target answer a part that has just gone out,
+// which would otherwise have to be sent again.
+func (c *courier) sendPart(target *notify.Target, part notify.Part) (said string, err error) {
+	if c.ctx.Err() != nil {
+		return "", errStopped
+	}
+	const answerTime = 3 * time.Second
+	sent := time.Now()
+	ctx, cancel := context.WithCancel(context.WithoutCancel(c.ctx))
+	defer cancel()
+	defer context.AfterFunc(c.ctx, func() { time.AfterFunc(answerTime-time.Since(sent), cancel) })()
+	if said, err = target.Send(ctx, part); err != nil && ctx.Err() != nil {
+		err = errStopped
+	}
+	return said, err
 }
 
 // Send puts a message that belongs to no run into the outbox, and tries it for a while.
@@ -210,11 +230,17 @@ func (r *Runner) Send(ctx context.Context, message notify.Message, targets ...st
 	if err := r.store.Post(ctx, messages...); err != nil {
 		return nil, err
 	}
-	r.courier.deliver(ctx, messages, true, deliveryPatience)
-	for i, m := range messages {
-		if messages[i], err = r.store.Message(ctx, m.ID); err != nil {
-			return nil, err
+	untried := func(m state.Message) bool { return m.Status == state.Pending && m.Attempts == 0 }
+	for deadline, eager := time.Now().Add(deliveryPatience), true; ; eager = false {
+		r.courier.deliver(ctx, messages, eager, time.Until(deadline))
+		for i, m := range messages {
+			if messages[i], err = r.store.Message(ctx, m.ID); err != nil {
+				return nil, err
+			}
+		}
+		// Another process may be sending it, or one that goes before it.
+		if !slices.ContainsFunc(messages, untried) || time.Now().After(deadline) || retry.Sleep(ctx, 2*followInterval) != nil {
+			return messages, nil
 		}
 	}
-	return messages, nil
 }

@@ -187,3 +187,34 @@ func TestAnUnknownTargetKeepsNoOtherFromItsMessage(t *testing.T) {
 	h.Must(0, "runs", "resume", run.ID)
 	e2e.Equal(t, "messages", [][]string{chat.got(), late.got()}, [][]string{{"hello"}, {"hello"}})
 }
+
+func TestAnOrderlyStopDoesNotDoubleAMessageInFlight(t *testing.T) {
+	t.Parallel()
+	h, asked := e2e.NewHome(t), make(chan struct{}, 10)
+	slow := e2e.NewServer(t, func(http.ResponseWriter, e2e.Request) {
+		asked <- struct{}{}
+		time.Sleep(500 * time.Millisecond) // a gateway that did not wait would be gone by now
+	})
+	h.Config("alert: " + slow.URL)
+	h.Install("broken", "steps: 7") // its alert belongs to no run, so no run's grace covers it
+	gateway := h.Gateway()
+	<-asked
+	gateway.Stop(os.Interrupt)
+
+	h.Must(0, "send", "--to", slow.URL, "last") // it goes after whatever the target is still owed
+	e2e.Equal(t, "messages", len(slow.Requests()), 2)
+}
+
+func TestSendWaitsItsTurnBehindTheGateway(t *testing.T) {
+	t.Parallel()
+	h, asked := e2e.NewHome(t), make(chan struct{}, 10)
+	slow := e2e.NewServer(t, func(http.ResponseWriter, e2e.Request) {
+		asked <- struct{}{}
+		time.Sleep(time.Second)
+	})
+	h.Config("alert: " + slow.URL)
+	h.Install("broken", "steps: 7")
+	h.Gateway()
+	<-asked
+	h.Must(0, "send", "--to", slow.URL, "mine")
+}
