@@ -54,7 +54,7 @@ func (b *batchRun) cells(row dataset.Row) map[string]any {
 }
 
 func (b *batchRun) rowEntrance() entrance {
-	return entrance{workflow: b.Workflow, script: b.script, fg: b.Foreground, checked: true, watchOnly: b.Cluster}
+	return entrance{workflow: b.Workflow, script: b.script, fg: b.Foreground, checked: true}
 }
 
 func (b *batchRun) startRow(ctx context.Context, row dataset.Row, replaced *state.Run, signals rowSignals) (*Report, error) {

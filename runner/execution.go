@@ -192,14 +192,10 @@ func (x *execution) recall(ctx context.Context) (err error) {
 		return err
 	}
 	stored, err := memo(x, "@previous", func() (map[string]string, error) { return x.loadPrevious(ctx) })
-	x.previous = map[string]*workflows.Result{}
-	for step, data := range stored {
-		rec, err := decodeRecord([]byte(data))
-		if err != nil {
-			return err
-		}
-		x.previous[step] = rec.result()
+	if err != nil {
+		return err
 	}
+	x.previous, err = decodeResults(stored)
 	return err
 }
 

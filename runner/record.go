@@ -102,6 +102,19 @@ func decodeRecord(data []byte) (rec record, err error) {
 	return rec, err
 }
 
+// decodeResults returns stored records, by step, as expressions see them.
+func decodeResults(stored map[string]string) (map[string]*workflows.Result, error) {
+	results := map[string]*workflows.Result{}
+	for step, data := range stored {
+		rec, err := decodeRecord([]byte(data))
+		if err != nil {
+			return nil, err
+		}
+		results[step] = rec.result()
+	}
+	return results, nil
+}
+
 // value is the step's `json`.
 func (r *record) value() any {
 	if r.JSON != nil {

@@ -155,12 +155,8 @@ func (r *Recording) add(entry state.Entry) (err error) {
 func (r *Recording) addPrevious(data []byte) error {
 	var stored map[string]string
 	err := json.Unmarshal(data, &stored)
-	for step, data := range stored {
-		rec, err := decodeRecord([]byte(data))
-		if err != nil {
-			return err
-		}
-		r.Previous[step] = rec.result()
+	if err == nil {
+		r.Previous, err = decodeResults(stored)
 	}
 	return err
 }

@@ -147,6 +147,10 @@ func (r *Runner) Execute(ctx context.Context, id string) (state.Run, error) {
 // Run executes a workflow now, in this process, and stays with it while it waits for a person.
 // With a nil Foreground it is unattended, like a run of the gateway.
 func (r *Runner) Run(ctx context.Context, workflow *workflows.Workflow, req Request, fg *Foreground) (*Report, error) {
+	return r.runAs(ctx, state.NewID(), workflow, req, fg)
+}
+
+func (r *Runner) runAs(ctx context.Context, id string, workflow *workflows.Workflow, req Request, fg *Foreground) (*Report, error) {
 	if err := r.Admit(workflow, req); err != nil {
 		return nil, err
 	}
@@ -154,7 +158,7 @@ func (r *Runner) Run(ctx context.Context, workflow *workflows.Workflow, req Requ
 	if err != nil {
 		return nil, err
 	}
-	draft.Run.Managed = false
+	draft.Run.ID, draft.Run.Managed = id, false
 	journal, err := r.store.Start(draft)
 	if err != nil {
 		return nil, err

@@ -70,19 +70,7 @@ const (
 
 // Rehearse is [Runner.Run] for a stage, whose script must know the run's id and scratch folder beforehand.
 func (r *Runner) Rehearse(ctx context.Context, id string, workflow *workflows.Workflow, req Request, fg *Foreground) (*Report, error) {
-	if err := r.Admit(workflow, req); err != nil {
-		return nil, err
-	}
-	draft, err := r.Draft(workflow, req)
-	if err != nil {
-		return nil, err
-	}
-	draft.Run.ID, draft.Run.Managed = id, false
-	journal, err := r.store.Start(draft)
-	if err != nil {
-		return nil, err
-	}
-	return r.stayWith(ctx, journal, entrance{workflow: workflow, fg: fg, checked: true})
+	return r.runAs(ctx, id, workflow, req, fg)
 }
 
 // Scratch returns the path of a run's temporary folder.

@@ -15,7 +15,7 @@ func (s *Store) Cancel(ctx context.Context, id string) (run Run, err error) {
 		if run, err = lockRun(tx, id); err != nil {
 			return err
 		}
-		if !run.cancellable() {
+		if !run.Status.Cancellable() {
 			return fmt.Errorf("run %s has ended already (%s)", id, run.Status)
 		}
 		if err := s.cancel(tx, run); err != nil {
@@ -27,9 +27,8 @@ func (s *Store) Cancel(ctx context.Context, id string) (run Run, err error) {
 	return run, err
 }
 
-func (r Run) cancellable() bool {
-	return r.Status.Open() || r.Status == Undelivered || r.Status == Interrupted
-}
+// Cancellable reports whether [Store.Cancel] takes a run with this status.
+func (s Status) Cancellable() bool { return s.Open() || s == Undelivered || s == Interrupted }
 
 func (s *Store) cancel(tx session, run Run) error {
 	switch {

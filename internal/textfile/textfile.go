@@ -1,4 +1,5 @@
 // Package textfile reads files as editors save them: UTF-8 or UTF-16 by their BOM, with any line ending.
+// It also creates files whole.
 package textfile
 
 import (

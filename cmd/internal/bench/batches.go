@@ -70,13 +70,18 @@ func longBatch(b *bench) ([]figure, error) {
 	}}, nil
 }
 
-func agentBatch(b *bench) ([]figure, error) {
-	const ideal time.Duration = modelTurns * modelLatency
-	rows := b.size(1000)
+// writeAgentJob makes job.yaml an agent that reads a file on each turn but its last.
+func (b *bench) writeAgentJob() {
 	for turn := range modelTurns - 1 {
 		b.write(fmt.Sprintf("work/note%d.txt", turn), noteText)
 	}
 	b.write("job.yaml", "workdir: work\ninputs: {n: {type: integer}}\nsteps:\n  - agent: {prompt: \"When did parcel ${{ inputs.n }} leave?\", tools: [read_file]}\n")
+}
+
+func agentBatch(b *bench) ([]figure, error) {
+	const ideal time.Duration = modelTurns * modelLatency
+	rows := b.size(1000)
+	b.writeAgentJob()
 	costs, err := b.medians(3, b.batch(rows, rows, modelTurns))
 	if err != nil {
 		return nil, err

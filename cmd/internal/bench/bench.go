@@ -46,8 +46,8 @@ func newBench(ctx context.Context, opts options, name string) (*bench, error) {
 	return b, nil
 }
 
-// installProgram copies the binary as `make install` does. The kernel holds a file that the linker has just written
-// in blocks of 2 MiB and maps those whole, which no installed program sees.
+// installProgram copies the binary as `make install` does. The kernel may hold a file that the linker has just written
+// in blocks of 2 MiB and map those whole, which is not how users run it.
 func (b *bench) installProgram() {
 	installed := filepath.Join(b.dir, "hermes")
 	if printed, err := b.command("install", b.hermes, installed).CombinedOutput(); err != nil {

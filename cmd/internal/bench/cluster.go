@@ -20,10 +20,7 @@ func init() {
 func moreWorkers(b *bench) ([]figure, error) {
 	const places = 8 // in each worker
 	rows := b.size(30 * places)
-	for turn := range modelTurns - 1 {
-		b.write(fmt.Sprintf("work/note%d.txt", turn), noteText)
-	}
-	b.write("job.yaml", "workdir: work\ninputs: {n: {type: integer}}\nsteps:\n  - agent: {prompt: \"When did parcel ${{ inputs.n }} leave?\", tools: [read_file]}\n")
+	b.writeAgentJob()
 	work := b.batch(rows, 6*places, modelTurns, "--cluster")
 	one, err := b.onWorkers(1, places, work)
 	if err != nil {

@@ -22,6 +22,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/time/rate"
+
+	"github.com/hermes/hermes/internal/textfile"
 )
 
 const (
@@ -36,7 +38,7 @@ func Token(dir string) (string, error) {
 	path := filepath.Join(dir, "dashboard.token")
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = createToken(path); err == nil {
+		if err = textfile.Create(path, rand.Text()); err == nil || errors.Is(err, fs.ErrExist) { // two processes that race agree on one
 			text, err = os.ReadFile(path)
 		}
 	}
@@ -45,26 +47,6 @@ func Token(dir string) (string, error) {
 		err = fmt.Errorf("%s is too short to be a token: delete it to get a new one", path)
 	}
 	return token, err
-}
-
-// createToken links a whole file into place, so that two processes that race agree on one token.
-func createToken(path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil { // with PostgreSQL, nothing else may have made it
-		return err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".token") // mode 0600
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(rand.Text())
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Link(draft.Name(), path); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
 }
 
 func same(a, b string) bool { return hmac.Equal([]byte(a), []byte(b)) }

@@ -48,13 +48,9 @@ func (s *server) wake() {
 	}
 }
 
-func cancellable(status state.Status) bool {
-	return status.Open() || status == state.Undelivered || status == state.Interrupted
-}
-
 func (s *server) cancel(ctx context.Context, run state.Run) error {
 	run, err := s.Store.Cancel(ctx, run.ID)
-	if err != nil && run.ID != "" && !cancellable(run.Status) {
+	if err != nil && run.ID != "" && !run.Status.Cancellable() {
 		return refusal{http.StatusConflict, err}
 	} else if err != nil {
 		return err

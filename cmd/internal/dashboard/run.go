@@ -74,7 +74,7 @@ func (s *server) runPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	v := runView{
-		Report: report, Batch: run.Batch, CanCancel: cancellable(report.Status), Executes: s.Gateway != nil,
+		Report: report, Batch: run.Batch, CanCancel: report.Status.Cancellable(), Executes: s.Gateway != nil,
 		Installed: slices.ContainsFunc(installed, func(workflow *workflows.Workflow) bool { return workflow.Key() == run.Workflow }),
 		CanResume: stranded || report.Status.Resumable() && !report.Status.Open(),
 	}

@@ -182,21 +182,7 @@ func (s *Shelf) draft(c *conversion) Draft {
 }
 
 // Write makes the file appear whole, and never in place of another.
-func (d Draft) Write() error {
-	if err := os.MkdirAll(filepath.Dir(d.File), 0o700); err != nil {
-		return err
-	}
-	hidden, err := os.CreateTemp(filepath.Dir(d.File), ".new-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(hidden.Name())
-	_, err = hidden.WriteString(d.Source)
-	if err := errors.Join(err, hidden.Sync(), hidden.Close()); err != nil {
-		return err
-	}
-	return os.Link(hidden.Name(), d.File)
-}
+func (d Draft) Write() error { return textfile.Create(d.File, d.Source) }
 
 // Remove moves a workflow's file out of the folder, and returns its name and where it is now. Which is its
 // name, its file, or the id of the job that it came from. It need not load.
